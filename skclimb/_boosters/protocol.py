@@ -1,0 +1,104 @@
+"""What the rest of the package may ask of a boosting library."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+
+class Rows(NamedTuple):
+    """Data as it reaches the booster, after any preprocessing.
+
+    `params` are keyword arguments of the booster's `fit`. Those with a value per row
+    (`sample_weight`, `base_margin`, ...) are already cut to these rows, and have the same names
+    for training and validation rows.
+    """
+
+    X: Any
+    y: Any
+    params: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Session:
+    """One booster's training on one fold."""
+
+    train: Rows
+    valid: Rows
+    max_rounds: int
+    #: A scikit-learn scorer name, to follow if the library can compute it.
+    scoring: str | None
+    #: None leaves the estimator's own setting alone.
+    n_threads: int | None
+    #: `shared(key, build)` returns what `build()` made for this fold under `key`, built once.
+    shared: Callable[[Hashable, Callable[[], Any]], Any]
+    #: Takes each round's validation value (greater is better); false ends training. May block.
+    report: Callable[[float], bool]
+
+
+class Trained(NamedTuple):
+    """A booster after its session."""
+
+    #: The name of the curve: the scorer's where it was followed, else the library's for it.
+    metric: str
+    #: Leaves in the first n rounds: a cost that does not depend on the clock.
+    count_leaves: Callable[[int], int]
+    #: The fitted estimator that `with_rounds(estimator, n).fit` would give. Call it once.
+    truncate: Callable[[int], Any]
+
+
+class Adapter(ABC):
+    """One boosting library. Stateless; no method changes the estimator it is given."""
+
+    #: Whether training holds the GIL so much that processes beat threads.
+    prefers_processes: ClassVar[bool] = False
+    #: Whether classifiers accept only the labels 0..K-1, all present.
+    needs_encoded_labels: ClassVar[bool] = False
+    #: Parameters of `fit` that hold a starting score per row.
+    offset_params: ClassVar[frozenset[str]] = frozenset()
+
+    @abstractmethod
+    def default_space(self, estimator: Any) -> dict[str, Any]:
+        """Return the distributions to search when the user gives none."""
+
+    @abstractmethod
+    def check(self, estimator: Any, searched: Collection[str], fit_params: Collection[str]) -> None:
+        """Raise ValueError for misspelt or clashing parameters and for a passed validation set."""
+
+    @abstractmethod
+    def configure(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        """Return a copy on which `params` take effect, whichever aliases either side uses."""
+
+    @abstractmethod
+    def quiet(self, estimator: Any) -> Any:
+        """Return a copy that prints and writes nothing, unless the user asked it to."""
+
+    @abstractmethod
+    def seeded(self, estimator: Any, seed: int) -> Any:
+        """Return a copy with `seed`, unless it has a seed under any alias."""
+
+    @abstractmethod
+    def own_limits(self, estimator: Any) -> tuple[int | None, int | None]:
+        """Return the patience and the most rounds that the user set on the booster, if any."""
+
+    @abstractmethod
+    def stoppable(self, estimator: Any) -> Any:
+        """Return a copy whose first n rounds are the n-round model, or raise ValueError."""
+
+    @abstractmethod
+    def learning_rate(self, estimator: Any) -> float:
+        """Return the rate in effect. `configure` sets it under the name `learning_rate`."""
+
+    @abstractmethod
+    def train(self, estimator: Any, session: Session) -> Trained:
+        """Boost a `stoppable` estimator in the calling thread until the session ends it."""
+
+    @abstractmethod
+    def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
+        """Return a copy that trains exactly `n_rounds`, with stopping off."""
+
+    @abstractmethod
+    def thread_params(self, estimator: Any) -> list[str]:
+        """Return the parameters to set in order to limit this estimator's threads."""

@@ -1,0 +1,1 @@
+"""Every use of scikit-learn's private parts, and every branch on its version."""
