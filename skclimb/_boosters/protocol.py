@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
+
+#: As a parameter's value inside an adapter: go back to the library's default.
+UNSET: Any = object()
 
 
 class Rows(NamedTuple):
@@ -84,8 +88,11 @@ class Adapter(ABC):
         """Return the patience and the most rounds that the user set on the booster, if any."""
 
     @abstractmethod
-    def stoppable(self, estimator: Any) -> Any:
-        """Return a copy whose first n rounds are the n-round model, or raise ValueError."""
+    def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
+        """Return a copy whose first n rounds are the n-round model, or raise ValueError.
+
+        `n_classes` lets a classifier keep those defaults of its library that depend on the task.
+        """
 
     @abstractmethod
     def learning_rate(self, estimator: Any) -> float:
@@ -102,3 +109,7 @@ class Adapter(ABC):
     @abstractmethod
     def thread_params(self, estimator: Any) -> list[str]:
         """Return the parameters to set in order to limit this estimator's threads."""
+
+    @abstractmethod
+    def thread_limit(self, estimator: Any, n_threads: int | None) -> AbstractContextManager[None]:
+        """Limit the threads of our own copy, fitted or not, in place and for a `with` block."""

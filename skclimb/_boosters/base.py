@@ -1,0 +1,269 @@
+"""What all adapters share: aliases, parameter checks, copies and limits."""
+
+from __future__ import annotations
+
+import copy
+import difflib
+import inspect
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache, lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+
+from skclimb._boosters.protocol import UNSET, Adapter, Session, Trained
+from skclimb._boosters.subclasses import train_subclass
+
+
+class BaseAdapter(Adapter):
+    """An adapter, given a description of its library and a way to `boost`."""
+
+    #: The library's regressor and classifier.
+    estimator_types: ClassVar[tuple[type, ...]]
+    #: Groups of names for one parameter.
+    alias_groups: ClassVar[Collection[Collection[str]]] = ()
+    #: Parameters that the constructors accept without listing them.
+    extra_params: ClassVar[Collection[str]] = ()
+    #: Parameters of `fit` that describe a validation set or stop on it.
+    validation_params: ClassVar[Collection[str]]
+    #: Parameters of `fit` that continue an earlier model.
+    resume_params: ClassVar[Collection[str]] = ()
+    rounds_param: ClassVar[str] = "n_estimators"
+    patience_param: ClassVar[str] = "early_stopping_rounds"
+    threads_param: ClassVar[str | None] = "n_jobs"
+    default_rate: ClassVar[float]
+
+    def __init__(self) -> None:
+        self._groups = {name: tuple(group) for group in self.alias_groups for name in group}
+
+    @abstractmethod
+    def space(self, estimator: Any) -> dict[str, Any]:
+        """Return the built-in space, before the user's own settings are taken out of it."""
+
+    @abstractmethod
+    def boost(self, model: Any, session: Session) -> Trained:
+        """Fit `model` in place as the library's own `fit` would, reporting every round.
+
+        The model's own number of rounds and its own stopping are to be ignored.
+        """
+
+    @abstractmethod
+    def total_leaves(self, model: Any) -> int:
+        """Return the number of leaves in a fitted model."""
+
+    def has_rounds(self, estimator: Any) -> bool:
+        """Return whether this estimator of the library can be stopped early."""
+        return isinstance(estimator, self.estimator_types)
+
+    def library_class(self, estimator: Any) -> Any:
+        """Return the library's class that the estimator is, or derives from."""
+        return next(cls for cls in self.estimator_types if isinstance(estimator, cls))
+
+    def defaults(self, estimator: Any) -> dict[str, Any]:
+        """Return the parameters that the library's constructor lists, with their defaults."""
+        return _default_params(self.library_class(estimator))
+
+    def settings(self, estimator: Any) -> dict[str, Any]:
+        """Return the parameters that are not at their defaults."""
+        values = vars(estimator)
+        return {
+            name: values[name]
+            for name, default in self.defaults(estimator).items()
+            if name in values and not _same(values[name], default)
+        }
+
+    def store(self, estimator: Any, name: str, value: Any) -> None:
+        """Set or `UNSET` one parameter in place, fitted or not, ignoring its aliases."""
+        setattr(estimator, name, self.defaults(estimator)[name] if value is UNSET else value)
+
+    def clone(self, estimator: Any) -> Any:
+        """Return an unfitted copy that shares nothing with the estimator."""
+        return clone(estimator)
+
+    def copy(self, estimator: Any) -> Any:
+        """Return an unfitted copy whose parameters may be set; far quicker than `clone`."""
+        if hasattr(estimator, "n_features_in_"):
+            return self.clone(estimator)
+        twin = object.__new__(type(estimator))
+        for name, value in vars(estimator).items():
+            vars(twin)[name] = value.copy() if type(value) is dict else value
+        return twin
+
+    def aliases(self, name: str) -> tuple[str, ...]:
+        """Return all names of a parameter."""
+        return self._groups.get(name, (name,))
+
+    def setting(self, estimator: Any, name: str, default: Any = None) -> Any:
+        """Return the value that the user gave a parameter under any alias."""
+        settings = self.settings(estimator)
+        return next((settings[key] for key in self.aliases(name) if key in settings), default)
+
+    def assign(self, estimator: Any, params: Mapping[str, Any]) -> None:
+        """Make `params` take effect in place, by clearing their aliases."""
+        settings = self.settings(estimator)
+        for name, value in params.items():
+            for alias in self.aliases(name):
+                if alias in settings:
+                    self.store(estimator, alias, UNSET)
+            if value is not UNSET:
+                self.store(estimator, name, value)
+
+    def replace(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        """Return a copy with `params` assigned."""
+        twin = self.copy(estimator)
+        self.assign(twin, params)
+        return twin
+
+    def fill(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        """Return a copy with those of `params` that the user has not set."""
+        return self.replace(estimator, self._not_set(estimator, params))
+
+    @contextmanager
+    def borrowed(self, estimator: Any, params: Mapping[str, Any]) -> Iterator[None]:
+        """Assign `params` in place for the length of a `with` block."""
+        names = {alias for name in params for alias in self.aliases(name)}
+        before = {name: value for name, value in self.settings(estimator).items() if name in names}
+        self.assign(estimator, params)
+        try:
+            yield
+        finally:
+            self.assign(estimator, dict.fromkeys(params, UNSET))
+            for name, value in before.items():
+                self.store(estimator, name, value)
+
+    def default_space(self, estimator: Any) -> dict[str, Any]:
+        return self._not_set(estimator, self.space(estimator))
+
+    def check(self, estimator: Any, searched: Collection[str], fit_params: Collection[str]) -> None:
+        self._check_fit_params(fit_params)
+        self._check_spelling(estimator, searched)
+        self._check_aliases(estimator, searched)
+
+    def configure(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        # Samples from arrays are NumPy scalars, which some parameters reject.
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in params.items()}
+        return self.replace(estimator, plain)
+
+    def quiet(self, estimator: Any) -> Any:
+        return self.copy(estimator)
+
+    def seeded(self, estimator: Any, seed: int) -> Any:
+        own = self.setting(estimator, "random_state")
+        if isinstance(own, np.random.RandomState | np.random.Generator):
+            # A generator would give every fit another model, and be advanced by each.
+            drawn = int.from_bytes(copy.deepcopy(own).bytes(4), "little") >> 1
+            return self.replace(estimator, {"random_state": drawn})
+        return self.fill(estimator, {"random_state": int(seed) % 2**31})
+
+    def own_limits(self, estimator: Any) -> tuple[int | None, int | None]:
+        patience = self.setting(estimator, self.patience_param, 0)
+        rounds = self.setting(estimator, self.rounds_param)
+        return int(patience) if patience > 0 else None, None if rounds is None else int(rounds)
+
+    def learning_rate(self, estimator: Any) -> float:
+        return float(self.setting(estimator, "learning_rate", self.default_rate))
+
+    def train(self, estimator: Any, session: Session) -> Trained:
+        if type(estimator).fit is not self.library_class(estimator).fit:
+            return train_subclass(self, estimator, session)
+        return self.boost(self.copy(estimator), session)
+
+    def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
+        params = {self.rounds_param: int(n_rounds), self.patience_param: UNSET}
+        return self.replace(estimator, params)
+
+    def thread_params(self, estimator: Any) -> list[str]:
+        if self.threads_param is None:
+            return []
+        settings = self.settings(estimator)
+        names = self.aliases(self.threads_param)
+        return [name for name in names if name == self.threads_param or name in settings]
+
+    def thread_limit(self, estimator: Any, n_threads: int | None) -> AbstractContextManager[None]:
+        name = self.threads_param
+        return self.borrowed(estimator, {name: n_threads} if name and n_threads else {})
+
+    def _not_set(self, estimator: Any, params: Mapping[str, Any]) -> dict[str, Any]:
+        settings = self.settings(estimator).keys()
+        return {k: v for k, v in params.items() if settings.isdisjoint(self.aliases(k))}
+
+    def _check_fit_params(self, fit_params: Collection[str]) -> None:
+        for name in fit_params:
+            if name in self.validation_params:
+                raise ValueError(
+                    f"{name!r} is not needed: each fold's held-out rows are the validation set. "
+                    f"Call fit without {name!r}; choose the rows with cv= and the patience with "
+                    "early_stopping_rounds=."
+                )
+            if name in self.resume_params:
+                raise ValueError(
+                    f"{name!r} cannot be used: every fold must train from scratch, or its held-out "
+                    f"rows may have been seen already. Call fit without {name!r}."
+                )
+
+    def _check_spelling(self, estimator: Any, searched: Collection[str]) -> None:
+        cls: type = type(estimator)
+        known = {*_constructor_params(cls), *self._groups, *self.extra_params}
+        for name in [*searched, *self.settings(estimator)]:
+            if name in known:
+                continue
+            # On the estimator, a name like none we know may come from a newer library.
+            close = difflib.get_close_matches(name, known, 1, 0.6 if name in searched else 0.8)
+            if close or name in searched:
+                remedy = f"Did you mean {close[0]!r}?" if close else "Remove it from the search."
+                raise ValueError(f"{cls.__name__} has no parameter {name!r}. {remedy}")
+
+    def _check_aliases(self, estimator: Any, searched: Collection[str]) -> None:
+        for name in searched:
+            for alias in self.aliases(name):
+                if alias != name and alias in searched:
+                    raise ValueError(
+                        f"{name!r} and {alias!r} are the same parameter. Search only one of them."
+                    )
+        settings = self.settings(estimator)
+        for name, value in settings.items():
+            aliases = self.aliases(name)
+            if any(alias in searched for alias in aliases):
+                continue
+            for alias in aliases:
+                if not _same(settings.get(alias, value), value):
+                    raise ValueError(
+                        f"{type(estimator).__name__} sets {name}={value!r} and {alias}="
+                        f"{settings[alias]!r}, which are the same parameter. Keep only one."
+                    )
+
+
+def unstoppable(setting: str, reason: str, remedy: str) -> ValueError:
+    """Return the error for a booster whose first n rounds are not its n-round model."""
+    return ValueError(
+        f"A booster with {setting} cannot be stopped early: {reason}. {remedy}, or tune it with "
+        "RandomizedSearchCV and a fixed number of rounds."
+    )
+
+
+def fingerprint(*values: Any) -> str:
+    """Return a key that is equal for equal parameter values, be they lists, dicts or arrays."""
+    return repr([value.tolist() if hasattr(value, "tolist") else value for value in values])
+
+
+def _same(a: Any, b: Any) -> bool:
+    return a is b or (isinstance(a, str | int | float | list | np.number) and bool(np.all(a == b)))
+
+
+@cache
+def _default_params(cls: type) -> dict[str, Any]:
+    return cls().get_params(deep=False)
+
+
+@lru_cache(maxsize=64)
+def _constructor_params(cls: type) -> frozenset[str]:
+    return frozenset(
+        name
+        for base in cls.__mro__
+        if inspect.isfunction(constructor := vars(base).get("__init__"))
+        for name, param in inspect.signature(constructor).parameters.items()
+        if param.kind in (param.POSITIONAL_OR_KEYWORD, param.KEYWORD_ONLY) and name != "self"
+    )

@@ -1,0 +1,82 @@
+"""Turning a library's metric into a validation curve on which greater is better."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from skclimb._boosters.protocol import Rows, Session
+
+
+class Curve(NamedTuple):
+    """What to ask a library for each round, and how to report it."""
+
+    name: str
+    #: The library's name for what it is to compute.
+    metric: str
+    convert: Callable[[float], float]
+
+
+def _negative_square(value: float) -> float:
+    return -value * value
+
+
+def _complement(value: float) -> float:
+    return 1.0 - value
+
+
+#: Scorer -> the quantities that determine it, each with its conversion to the scorer's units.
+_SOURCES: dict[str, dict[str, Callable[[float], float]]] = {
+    "neg_mean_squared_error": {"rmse": _negative_square},
+    "neg_root_mean_squared_error": {"rmse": operator.neg},
+    "neg_mean_absolute_error": {"mae": operator.neg},
+    "neg_mean_absolute_percentage_error": {"mape": operator.neg},
+    "neg_mean_squared_log_error": {"rmsle": _negative_square},
+    "neg_root_mean_squared_log_error": {"rmsle": operator.neg},
+    "neg_log_loss": {"log_loss": operator.neg},
+    "neg_brier_score": {"root_brier": _negative_square, "brier": operator.neg},
+    "accuracy": {"error": _complement, "accuracy": float},
+    "roc_auc": {"auc": float},
+    "average_precision": {"average_precision": float},
+}
+#: Libraries pool the errors of all outputs; these scorers average a score per output.
+_PER_OUTPUT = {"r2", "neg_root_mean_squared_error", "neg_root_mean_squared_log_error"}
+
+
+def own_curve(metric: str, maximize: bool) -> Curve:
+    """Return the curve of a metric that keeps the library's name and units."""
+    return Curve(metric, metric, float if maximize else operator.neg)
+
+
+def scorer_curve(session: Session, computed: Mapping[str, str]) -> Curve | None:
+    """Return the curve of the session's scorer, if the library can compute it.
+
+    `computed` maps quantities, named as in `_SOURCES`, to the library's names for them.
+    """
+    scoring = session.scoring or ""
+    if scoring in _PER_OUTPUT and n_outputs(session.valid) > 1:
+        return None
+    if scoring == "r2" and "rmse" in computed:
+        variance = _variance(session.valid)
+        return Curve(scoring, computed["rmse"], lambda rmse: 1.0 - rmse * rmse / variance)
+    for quantity, convert in _SOURCES.get(scoring, {}).items():
+        if quantity in computed:
+            return Curve(scoring, computed[quantity], convert)
+    return None
+
+
+def n_outputs(rows: Rows) -> int:
+    """Return the number of target columns."""
+    shape = np.shape(rows.y)
+    return shape[1] if len(shape) > 1 else 1
+
+
+def _variance(rows: Rows) -> float:
+    y = np.asarray(rows.y, dtype=np.float64).ravel()
+    weights = rows.params.get("sample_weight")
+    variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+    # A constant target has no R², but its squared error still tells the rounds apart.
+    return float(variance) or 1.0

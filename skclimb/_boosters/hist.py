@@ -1,0 +1,122 @@
+"""The adapter for scikit-learn's HistGradientBoosting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from scipy.stats import loguniform, uniform
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.metrics import check_scoring
+
+from skclimb._boosters.base import BaseAdapter, fingerprint
+from skclimb._boosters.curves import own_curve, scorer_curve
+from skclimb._boosters.protocol import Session, Trained
+from skclimb._compat import hist
+
+#: The quantity that each loss measures, and its conversion to that quantity.
+_LOSSES: dict[str, tuple[str, Callable[[float], float]]] = {
+    "squared_error": ("rmse", lambda half_mse: (2 * half_mse) ** 0.5),
+    "absolute_error": ("mae", float),
+    "log_loss": ("log_loss", float),
+}
+
+
+class HistAdapter(BaseAdapter):
+    """`HistGradientBoostingRegressor` and `HistGradientBoostingClassifier`."""
+
+    prefers_processes = True
+    estimator_types = (HistGradientBoostingRegressor, HistGradientBoostingClassifier)
+    validation_params = ("X_val", "y_val", "sample_weight_val")
+    rounds_param = "max_iter"
+    patience_param = "n_iter_no_change"
+    threads_param = None
+    default_rate = 0.1
+
+    def space(self, estimator: Any) -> dict[str, Any]:
+        return {
+            "learning_rate": loguniform(0.03, 0.2),
+            "max_leaf_nodes": [6, 8, 12, 16, 24, 32, 48, 64],
+            "min_samples_leaf": [3, 5, 10, 20, 30, 50],
+            "l2_regularization": loguniform(0.01, 20),
+            "max_features": uniform(0.2, 0.8),
+        }
+
+    def own_limits(self, estimator: Any) -> tuple[int | None, int | None]:
+        patience, rounds = super().own_limits(estimator)
+        if estimator.early_stopping != "auto":
+            patience = int(estimator.n_iter_no_change) if estimator.early_stopping else None
+        return patience, rounds
+
+    def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
+        return self.copy(estimator)
+
+    def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
+        return self.replace(estimator, _exactly(n_rounds))
+
+    def boost(self, model: Any, session: Session) -> Trained:
+        train, valid = session.train, session.valid
+        name, measure = _choose_measure(model, session)
+        names = ("max_bins", "categorical_features", "class_weight", "random_state")
+        key = "hist", fingerprint(*(getattr(model, name, None) for name in names))
+        params = {"max_iter": session.max_rounds, "early_stopping": True, "scoring": "loss"}
+        with (
+            self.borrowed(model, params),
+            hist.sharing_bins(model, lambda part, build: session.shared((key, part), build)),
+            hist.watching_rounds(model, lambda state: session.report(measure(state))),
+        ):
+            self.library_class(model).fit(
+                model,
+                train.X,
+                train.y,
+                **train.params,
+                X_val=valid.X,
+                y_val=valid.y,
+                sample_weight_val=valid.params.get("sample_weight"),
+            )
+        leaves = hist.leaves_by_round(model)
+
+        def truncate(n_rounds: int) -> Any:
+            hist.keep_rounds(model, n_rounds)
+            self.assign(model, _exactly(n_rounds))
+            return model
+
+        return Trained(name, lambda n: sum(leaves[:n]), truncate)
+
+    def total_leaves(self, model: Any) -> int:
+        return sum(hist.leaves_by_round(model))
+
+
+def _exactly(n_rounds: int) -> dict[str, Any]:
+    return {"max_iter": int(n_rounds), "early_stopping": False}
+
+
+def _choose_measure(model: Any, session: Session) -> tuple[str, Callable[[hist.Round], float]]:
+    """Return the curve's name and the function that gives its value."""
+    scoring = model.scoring
+    if scoring == "loss":
+        quantity, to_quantity = _LOSSES.get(model.loss, ("", float))
+        curve = scorer_curve(session, {quantity: "loss"})
+        if curve is not None:
+            return curve.name, lambda state: curve.convert(to_quantity(state.loss()))
+        if session.scoring is None:
+            own = own_curve(model.loss if isinstance(model.loss, str) else "loss", maximize=False)
+            return own.name, lambda state: own.convert(state.loss())
+        scoring = session.scoring
+
+    scorer = check_scoring(model, scoring)
+    X, y, params = session.valid
+    weights = {k: v for k, v in params.items() if k == "sample_weight" and v is not None}
+
+    def measure(state: hist.Round) -> float:
+        try:
+            return float(scorer(state.estimator(X), X, y, **weights))
+        except ValueError:
+            if str(scoring).endswith("log_error"):  # undefined while a prediction is below -1
+                return float("nan")
+            raise
+
+    return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score"), measure
+
+
+ADAPTER = HistAdapter()

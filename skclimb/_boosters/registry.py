@@ -1,0 +1,36 @@
+"""Which adapter serves which estimator."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
+
+from skclimb._boosters.base import BaseAdapter
+from skclimb._boosters.protocol import Adapter
+
+#: (package, class) -> the module whose `ADAPTER` serves it. By name, so that nothing is imported.
+_ADAPTER_MODULES = {
+    ("xgboost", "XGBModel"): "xgb",
+    ("lightgbm", "LGBMModel"): "lgbm",
+    ("catboost", "CatBoost"): "cat",
+    ("sklearn", "HistGradientBoostingRegressor"): "hist",
+    ("sklearn", "HistGradientBoostingClassifier"): "hist",
+}
+
+
+@lru_cache(maxsize=256)
+def library_adapter(cls: type) -> BaseAdapter | None:
+    """Return the adapter of the library that `cls` comes from, even if it has no rounds."""
+    for base in cls.__mro__:
+        module = _ADAPTER_MODULES.get((base.__module__.partition(".")[0], base.__name__))
+        if module is not None:
+            return import_module(f"{__package__}.{module}").ADAPTER
+    return None
+
+
+def find_adapter(estimator: Any) -> Adapter | None:
+    """Return the adapter of a bare boosting regressor or classifier, else None."""
+    cls: type = type(estimator)
+    adapter = library_adapter(cls)
+    return adapter if adapter is not None and adapter.has_rounds(estimator) else None

@@ -1,0 +1,121 @@
+"""Training a user's subclass that overrides `fit`.
+
+Its `fit` always runs. If it hands the library the very rows it was given, boosting proceeds as
+usual from inside that call. If it changes them, nobody knows what to do to the validation rows
+but the subclass's own `predict`, so the curve comes from whole fits of growing length.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer, log_loss
+
+from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
+
+if TYPE_CHECKING:
+    from skclimb._boosters.base import BaseAdapter
+
+#: Each whole fit is this much longer than the last, so together they cost about four of the last.
+_GROWTH = 1.3
+
+
+class _RowsChanged(Exception):
+    """The subclass does not train the library on the rows it was given."""
+
+
+def train_subclass(adapter: BaseAdapter, estimator: Any, session: Session) -> Trained:
+    """Train through the subclass's own `fit`."""
+    cls: type = type(estimator)
+    library_class = adapter.library_class(estimator)
+    train = session.train
+    trained: Trained | None = None
+    state: dict[str, Any] = {}
+
+    def library_fit(*args: Any, **kwargs: Any) -> Any:
+        nonlocal trained
+        del model._library_fit
+        model.__class__ = cls
+        bound = inspect.signature(library_class.fit).bind(model, *args, **kwargs).arguments
+        params = {k: v for k, v in bound.items() if k not in ("self", "X", "y") and v is not None}
+        same_rows = bound["X"] is train.X and bound.get("y") is train.y
+        if not same_rows or any(name in adapter.validation_params for name in params):
+            raise _RowsChanged
+        # The subclass may have chosen weights of its own, so its bins are not shared.
+        alone = replace(session, train=Rows(train.X, train.y, params), shared=lambda _, f: f())
+        trained = adapter.boost(model, alone)
+        state.update(vars(model))
+        return model
+
+    def refit(n_rounds: int) -> Any:
+        fresh = adapter.with_rounds(adapter.clone(estimator), n_rounds)
+        with adapter.thread_limit(fresh, session.n_threads):
+            fresh.fit(train.X, train.y, **train.params)
+        return fresh
+
+    model = adapter.clone(estimator)
+    # A subclass that calls its base class by name escapes interception: keep that fit short.
+    adapter.assign(model, {adapter.rounds_param: 1, adapter.patience_param: UNSET})
+    model.__class__ = _intercepting(cls, library_class)
+    model._library_fit = library_fit
+    with suppress(_RowsChanged):
+        model.fit(train.X, train.y, **train.params)
+    if trained is None:
+        return _train_by_refitting(adapter, refit, session, is_classifier(estimator))
+    if any(name not in state or state[name] is not value for name, value in vars(model).items()):
+        # What the subclass learnt after boosting came from all the rounds grown.
+        return trained._replace(truncate=refit)
+    return trained
+
+
+@lru_cache(maxsize=64)
+def _intercepting(cls: type, library_class: Any) -> type:
+    """Return a subclass of `cls` in which `super().fit` calls the instance's `_library_fit`."""
+
+    def fit(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if "_library_fit" in vars(self):
+            return self._library_fit(*args, **kwargs)
+        return library_class.fit(self, *args, **kwargs)
+
+    metaclass: Any = type(cls)
+    interceptor = metaclass(library_class.__name__, (library_class,), {"fit": fit})
+    return metaclass(cls.__name__, (cls, interceptor), {})
+
+
+def _train_by_refitting(
+    adapter: BaseAdapter, refit: Callable[[int], Any], session: Session, classifier: bool
+) -> Trained:
+    """Score fits of growing length and join them by lines, so that the best round is a real one."""
+    valid = session.valid
+    if offsets := adapter.offset_params.intersection(valid.params):
+        raise ValueError(
+            f"{min(offsets)!r} cannot be used with a subclass whose fit changes X or y. Move the "
+            "change into a Pipeline or a TransformedTargetRegressor."
+        )
+    scoring = session.scoring or ("neg_log_loss" if classifier else "neg_mean_squared_error")
+    weights = {k: v for k, v in valid.params.items() if k == "sample_weight"}
+    rounds, scores, leaves = [0], [math.nan], [0]
+    going = True
+    while going and rounds[-1] < session.max_rounds:
+        n_rounds = min(max(math.ceil(rounds[-1] * _GROWTH), 1), session.max_rounds)
+        model = refit(n_rounds)
+        with adapter.thread_limit(model, session.n_threads):
+            if scoring == "neg_log_loss":  # the scorer refuses a fold that lacks a class
+                proba = model.predict_proba(valid.X)
+                score = -log_loss(valid.y, proba, labels=model.classes_, **weights)
+            else:
+                score = get_scorer(scoring)(model, valid.X, valid.y, **weights)
+        between = np.linspace(scores[-1], score, n_rounds - rounds[-1] + 1)[1:-1]
+        going = all(session.report(float(value)) for value in [*between, score])
+        rounds.append(n_rounds)
+        scores.append(score)
+        leaves.append(adapter.total_leaves(model))
+    return Trained(scoring, lambda n: int(np.interp(n, rounds, leaves)), refit)
