@@ -1,0 +1,144 @@
+"""`hill_climb`: blend predictions that were made elsewhere."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from skclimb._climb.engine import climb
+from skclimb._climb.inputs import check_aligned, check_length, check_target_left_out, read_library
+from skclimb._climb.options import ClimbOptions
+from skclimb._climb.result import HillClimbResult
+from skclimb._climb.task import find_classes
+from skclimb._folds import draw_splits
+from skclimb._progress import Progress
+
+
+def hill_climb(
+    predictions: Any,
+    y: Any,
+    *,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    max_size: int = 100,
+    lookahead: int = 2,
+    patience: int | None = None,
+    tol: float = 1e-7,
+    max_members: int | None = None,
+    allow_negative: bool = False,
+    n_bags: int = 1,
+    blend_space: str = "linear",
+    clip: tuple[float | None, float | None] | None = None,
+    cv: Any = None,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: int = 0,
+) -> HillClimbResult:
+    """Find integer weights that blend out-of-fold predictions well.
+
+    The climb starts from the best single member. Each move adds the copy of a member that gives
+    the best plain average. It walks on through worse blends, and keeps the best that it saw.
+
+    Parameters
+    ----------
+    predictions : array, DataFrame or mapping
+        An array of shape (rows, members) or (rows, members, classes or outputs), a DataFrame
+        with a column per member, or a mapping from name to predictions. With two classes, a
+        column is the probability of the greater label. Rows that are NaN for every member are
+        left out.
+    y : array-like of shape (rows,) or (rows, outputs)
+        The target. Rows are matched by position.
+    scoring : str or scorer, default=None
+        A scikit-learn scorer or its name. None means log loss for string or boolean labels and
+        for a matrix of class probabilities per member, and RMSE otherwise, even for 0 and 1.
+    sample_weight : array-like of shape (rows,), default=None
+        Non-negative weights of the rows.
+    max_size : int, default=100
+        The most copies in a blend (in each bag, with `n_bags`).
+    lookahead : int, default=2
+        Where no single addition improves on the best blend, try every combination of up to this
+        many. With over 20 members and a metric other than squared error, only the 8 best single
+        additions are combined.
+    patience : int, default=None
+        The most moves in a row without a new best. None walks on to `max_size`; 0 stops at the
+        first move that fails.
+    tol : float, default=1e-7
+        The share by which a new best must lower the loss. For R², AUC, average precision and
+        accuracy the loss is one minus the score.
+    max_members : int, default=None
+        The most members with a count other than zero.
+    allow_negative : bool, default=False
+        Let a move subtract a copy while the total stays positive. Probabilities are then
+        clipped to stay valid.
+    n_bags : int, default=1
+        Climb this many times, each on a random half of the members, and give each an equal say.
+    blend_space : {"linear", "log1p", "logit", "rank"}, default="linear"
+        Where members are averaged. "log1p" clips them at 0 first. "rank" places each prediction
+        among the member's predictions in this call, and needs a ranking metric.
+    clip : (low, high), default=None
+        Bounds on the blend, in the climb and in `predict`. Either may be None.
+    cv : int, splitter or iterable, default=None
+        Folds for `heldout_score`.
+    groups : array-like of shape (rows,), default=None
+        Groups that those folds keep whole. Without `cv` they imply five folds.
+    n_jobs : int, default=None
+        The budget of cores. None means one worker, and BLAS keeps its own setting.
+    random_state : int, RandomState or None, default=None
+        Seeds the bags, and a shuffling splitter left unseeded.
+    verbose : int, default=0
+        1 shows a progress bar; 2 logs each move.
+
+    Returns
+    -------
+    HillClimbResult
+
+    Examples
+    --------
+    >>> from skclimb import hill_climb
+    >>> result = hill_climb({"low": [0, 1, 2], "high": [3, 4, 5]}, [1, 2, 3])
+    >>> result.counts.tolist()
+    [2, 1]
+    >>> result.predict({"high": [6], "low": [3]}).tolist()
+    [4.0]
+    """
+    options = ClimbOptions(
+        max_size=max_size,
+        lookahead=lookahead,
+        patience=patience,
+        tol=tol,
+        max_members=max_members,
+        allow_negative=allow_negative,
+        n_bags=n_bags,
+        blend_space=blend_space,
+        clip=clip,
+    )
+    if not np.shape(y):
+        raise ValueError(f"y must hold one target per row; got {y!r}.")
+    check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups)
+    check_target_left_out(predictions, y)
+    library = read_library(predictions)
+    check_length(library, len(y))
+    classes = find_classes(library, y, scoring)
+    folds = None
+    if cv is not None or groups is not None:
+        splits = draw_splits(
+            cv, y, groups, classifier=classes is not None, random_state=random_state
+        )
+        folds = [test for _, test in splits]
+        del splits  # the training rows take more memory than a climb on squared error
+    with Progress(verbose) as progress:
+        return climb(
+            library,
+            y,
+            names=library.names,
+            classes=classes,
+            scoring=scoring,
+            sample_weight=sample_weight,
+            options=options,
+            heldout_folds=folds,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            progress=progress,
+        )

@@ -1,0 +1,197 @@
+"""From a library to a result: the one climb behind `hill_climb` and the estimators."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
+
+from skclimb._climb.bagging import climb_bags
+from skclimb._climb.heldout import heldout_score, number_folds
+from skclimb._climb.inputs import as_floats
+from skclimb._climb.kernels.base import Kernel
+from skclimb._climb.kernels.gram import GramKernel
+from skclimb._climb.kernels.rows import Threads
+from skclimb._climb.library import Library
+from skclimb._climb.lookahead import check_lookahead
+from skclimb._climb.objective import Objective, resolve
+from skclimb._climb.options import ClimbOptions
+from skclimb._climb.problem import Problem, pose, suits_gram
+from skclimb._climb.result import HillClimbResult
+from skclimb._climb.target import Target, read_target
+from skclimb._climb.walk import Point, Route
+from skclimb._parallel import core_budget
+from skclimb._progress import Progress
+
+
+def check_climb(
+    options: ClimbOptions,
+    scoring: Any,
+    y: Any,
+    *,
+    classes: Any,
+    n_members: int,
+    sample_weight: Any = None,
+) -> None:
+    """Raise every error that can be known before any member has predicted."""
+    target = read_target(y, classes, sample_weight)
+    objective = _checked_objective(options, scoring, target, n_members)
+    objective.bind(target).check()
+
+
+def climb(
+    predictions: np.ndarray | Library,
+    y: Any,
+    *,
+    names: Sequence[Hashable],
+    classes: Any,
+    scoring: Any,
+    sample_weight: Any,
+    options: ClimbOptions,
+    heldout_folds: Sequence[np.ndarray] | None,
+    n_jobs: int | None,
+    random_state: Any,
+    progress: Progress,
+) -> HillClimbResult:
+    """Climb on predictions of shape (rows, members[, classes or outputs]).
+
+    `classes` is None for a regression. `heldout_folds` lists each fold's test rows.
+    """
+    library = predictions if isinstance(predictions, Library) else _library(predictions, names)
+    target = read_target(y, classes, sample_weight)
+    objective = _checked_objective(options, scoring, target, len(names))
+    problem = pose(library, target, objective, options)
+    problem.metric.check()
+    optimum, seed = problem.metric.optimum, _draw_seed(random_state)
+
+    def report(point: Point) -> None:
+        move = _describe(point, names, optimum)
+        steps = [f"+{name}" for name in move["added"]] + [f"-{name}" for name in move["subtracted"]]
+        message = f"climb: {' '.join(steps)}, size {point.size}, score {move['score']:.6g}"
+        progress.expect(max(options.max_size - point.size, 0) + 1, "climbing")
+        progress.step(message, move["score"] if options.n_bags == 1 else None)
+
+    with _cores(n_jobs) as threads:
+        kernel = problem.kernel(threads)
+        _check_scorable(kernel, problem)
+        counts, routes = climb_bags(kernel, options, seed, report)
+        loss = routes[0].best.loss if len(routes) == 1 else kernel.loss(counts)
+        result = HillClimbResult(
+            names=list(names),
+            counts=counts,
+            score=optimum - loss,
+            member_scores=optimum - kernel.member_losses,
+            average_score=optimum - kernel.loss(np.ones_like(counts)),
+            drop_losses=_drop_losses(kernel, counts, loss),
+            heldout_score=None,
+            history=_history(routes, names, optimum),
+            classes=target.classes,
+            scoring=objective.name,
+            _recipe={
+                "blender": problem.blender._asdict(),
+                "knots": problem.knots(counts),
+                "width": target.width,
+                "probabilities": problem.probabilities,
+            },
+        )
+        if heldout_folds is not None:
+            whole = kernel if isinstance(kernel, GramKernel) else None
+            del kernel  # each fold makes its own working copy
+            folds = number_folds(heldout_folds, problem)
+            result.heldout_score = heldout_score(problem, folds, options, seed, threads, whole)
+    return result
+
+
+def score_predictions(
+    predictions: Any, y: Any, *, scoring: Any, classes: Any, sample_weight: Any
+) -> float:
+    """Score one model's predictions as the climb would; NaN if the metric is undefined."""
+    target = read_target(y, classes, sample_weight)
+    values = as_floats(predictions, "predictions")
+    library = _library(values[:, None], ["predictions"])
+    problem = pose(library, target, resolve(scoring, target), ClimbOptions())
+    return problem.score(problem.blend(np.ones(1, dtype=np.int64), [None]))
+
+
+def _library(predictions: np.ndarray, names: Sequence[Hashable]) -> Library:
+    library = Library.from_matrix(predictions, names)
+    return library.column(0) if predictions.shape[2:] == (1,) else library
+
+
+def _checked_objective(
+    options: ClimbOptions, scoring: Any, target: Target, n_members: int
+) -> Objective:
+    options.check()
+    objective = resolve(scoring, target)
+    objective.check(target, options)
+    blender = objective.blender(target, options, probabilities=target.classes is not None)
+    sample = objective.bind(Target(target.values[:, :1], target.classes, None))  # for its type
+    check_lookahead(options, n_members, cheap=suits_gram(sample, blender, n_members))
+    return objective
+
+
+def _check_scorable(kernel: Kernel, problem: Problem) -> None:
+    failed = [problem.library.names[j] for j in np.flatnonzero(kernel.member_losses == np.inf)]
+    advice = "A deviance needs positive predictions, which clip=(1e-6, None) ensures."
+    if len(failed) == kernel.n_members:
+        raise ValueError(f"{problem.objective.name} is undefined for every member. {advice}")
+    if failed:
+        warnings.warn(
+            f"{problem.objective.name} is undefined for {len(failed):,} member(s) alone (first: "
+            f"{failed[0]!r}); they may still join a blend. {advice}",
+            stacklevel=4,
+        )
+
+
+def _draw_seed(random_state: Any) -> int:
+    """Without advancing the user's generator or NumPy's global one."""
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(deepcopy(random_state)).integers(2**31))
+    return int(check_random_state(deepcopy(random_state)).randint(2**31 - 1))
+
+
+@contextmanager
+def _cores(n_jobs: int | None) -> Iterator[Threads | None]:
+    """Threads for scoring candidates, with BLAS held to the same budget."""
+    budget = core_budget(n_jobs)
+    if budget is None:
+        yield None
+        return
+    with threadpool_limits(budget, user_api="blas"), ThreadPoolExecutor(budget) as pool:
+        yield Threads(pool, budget) if budget > 1 else None
+
+
+def _drop_losses(kernel: Kernel, counts: np.ndarray, loss: float) -> np.ndarray:
+    drops = np.zeros(len(counts))
+    for member in np.flatnonzero(counts):
+        rest = counts.copy()
+        rest[member] = 0
+        drops[member] = kernel.loss(rest) - loss if rest.sum() > 0 else np.nan
+    return drops
+
+
+def _history(
+    routes: list[Route], names: Sequence[Hashable], optimum: float
+) -> list[dict[str, Any]]:
+    return [
+        _describe(point, names, optimum) | {"kept": index == route.kept, "bag": bag}
+        for bag, route in enumerate(routes)
+        for index, point in enumerate(route.points)
+    ]
+
+
+def _describe(point: Point, names: Sequence[Hashable], optimum: float) -> dict[str, Any]:
+    n_members = len(names)
+    return {
+        "added": [names[step] for step in point.steps if step < n_members],
+        "subtracted": [names[step - n_members] for step in point.steps if step >= n_members],
+        "size": point.size,
+        "score": optimum - point.loss,
+    }

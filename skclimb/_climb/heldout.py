@@ -1,0 +1,53 @@
+"""Score each fold with weights climbed on the other rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skclimb._climb.bagging import climb_bags
+from skclimb._climb.kernels.gram import GramKernel
+from skclimb._climb.kernels.rows import Threads
+from skclimb._climb.options import ClimbOptions
+from skclimb._climb.problem import Problem
+
+_MAX_FOLDS = 20  # leave-one-out would otherwise climb once per row
+
+
+def number_folds(test_folds: Sequence[np.ndarray], problem: Problem) -> np.ndarray:
+    """For each of the problem's rows, the first fold that holds it out, or -1."""
+    folds = np.full(len(problem.library.members[0]), -1, dtype=np.int32)
+    for number in reversed(range(len(test_folds))):
+        folds[test_folds[number]] = number
+    if problem.library.rows is not None:
+        folds = folds[problem.library.rows]
+    filled = np.bincount(folds + 1, minlength=len(test_folds) + 1)[1:] > 0
+    numbers = filled.cumsum() - 1
+    if filled.sum() > _MAX_FOLDS:
+        numbers = numbers * _MAX_FOLDS // filled.sum()
+    return np.append(numbers, -1).astype(np.int8)[folds]
+
+
+def heldout_score(
+    problem: Problem,
+    folds: np.ndarray,
+    options: ClimbOptions,
+    seed: int,
+    threads: Threads | None,
+    whole: GramKernel | None,
+) -> float:
+    """One score over all held-out rows, so that it compares with the climb's own."""
+    if folds.max() < 1:
+        return np.nan
+    blends = np.empty((problem.library.width, len(folds)))
+    for fold in range(folds.max() + 1):
+        rows = np.flatnonzero(folds == fold)
+        train, test = problem.take(np.flatnonzero(folds != fold)), problem.take(rows)
+        gram = None if whole is None else whole.without(test.gram())
+        counts, _ = climb_bags(train.kernel(threads, gram), options, seed)
+        blends[:, rows] = test.blend(counts, train.knots(counts))
+    if folds.min() >= 0:
+        return problem.score(blends)
+    rows = np.flatnonzero(folds >= 0)
+    return problem.take(rows).score(blends[:, rows])

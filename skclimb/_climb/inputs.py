@@ -1,0 +1,145 @@
+"""Turn predictions, as users hold them, into a library."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy.sparse import issparse
+
+from skclimb._climb.library import Library
+
+
+def named_members(predictions: Any) -> dict[Hashable, Any] | None:
+    """The members of a mapping or a DataFrame, not yet converted; None for an array."""
+    if isinstance(predictions, Mapping):
+        return dict(predictions)
+    if nw.dependencies.is_pandas_like_dataframe(predictions):
+        names = list(predictions.columns)
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        if repeated:
+            raise ValueError(
+                f"Several columns are named {repeated[0]!r}. Give each member its own name."
+            )
+        return dict(predictions.items())
+    if nw.dependencies.is_into_dataframe(predictions):
+        frame = nw.from_native(predictions, eager_only=True)
+        return {column.name: column for column in frame.iter_columns()}
+    return None
+
+
+def read_library(predictions: Any) -> Library:
+    """An array, a DataFrame or a mapping as a library; arrays of floats are not copied."""
+    members = named_members(predictions)
+    if members is None:
+        return _read_array(predictions)
+    if not members:
+        raise ValueError("predictions holds no members.")
+    arrays = [_read_member(name, values) for name, values in members.items()]
+    names = list(members)
+    for name, array in zip(names, arrays, strict=True):
+        if array.shape != arrays[0].shape:
+            raise ValueError(
+                f"Member {name!r} has shape {array.shape}, but {names[0]!r} has "
+                f"{arrays[0].shape}. Every member must predict the same rows in the same form."
+            )
+    return Library(names, arrays)
+
+
+def as_floats(values: Any, what: str) -> np.ndarray:
+    """An array of float32 or float64, with NaN for any kind of missing value."""
+    if issparse(values):
+        raise ValueError(f"{what} is sparse. Pass a dense array: use .toarray().")
+    if np.ma.isMaskedArray(values):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O" and hasattr(values, "isna"):  # pandas.NA is no float
+            array = np.where(np.asarray(values.isna()), np.nan, array)
+        if array.dtype.kind not in "fiubO" or (
+            array.dtype.kind == "O" and any(isinstance(item, str) for item in array.flat)
+        ):
+            raise ValueError(f"it holds text or other values, such as {array.ravel()[:1].tolist()}")
+        return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{what} is not an array of numbers: {error}. Drop it if it is an id; otherwise "
+            "convert it to numbers."
+        ) from None
+
+
+def check_aligned(predictions: Any, **others: Any) -> None:
+    """Rows go by position, so refuse pandas inputs whose labels say that they should not."""
+    inputs = {"predictions": predictions, **others}
+    if isinstance(predictions, Mapping):
+        inputs = {f"member {name!r}": values for name, values in predictions.items()} | others
+    indexes = [(name, values.index) for name, values in inputs.items() if hasattr(values, "iloc")]
+    distinct: list[tuple[str, Any]] = []
+    for name, index in indexes:
+        if any(index.equals(seen) for _, seen in distinct):
+            continue
+        for other, seen in distinct:
+            if len(index) == len(seen) and index.isin(seen).all() and seen.isin(index).all():
+                raise ValueError(
+                    f"{other} and {name} have the same index labels in a different order. To "
+                    "match rows by label, reorder one with .loc[other.index] or .reindex; to "
+                    "match them by position, pass .to_numpy() or .reset_index(drop=True)."
+                )
+        distinct.append((name, index))
+
+
+def check_target_left_out(predictions: Any, y: Any) -> None:
+    """Refuse a column with y's name and values: it would take all the weight."""
+    names = getattr(y, "columns", [getattr(y, "name", None)])
+    if all(name is None for name in names):
+        return
+    members = named_members(predictions) or {}
+    targets = named_members(y) or {names[0]: y}
+    for name in targets.keys() & members.keys():
+        member, target = np.asarray(members[name]), np.asarray(targets[name])
+        if member.dtype.kind == "f" and target.dtype.kind in "fiub":
+            target = target.astype(member.dtype)  # the table may have been cast to float32
+        if member.tolist() == target.tolist():
+            raise ValueError(
+                f"Column {name!r} of predictions is the target itself. Drop it: "
+                f"predictions.drop(columns={name!r})."
+            )
+
+
+def check_length(library: Library, n_rows: int) -> None:
+    if library.n_rows == n_rows:
+        return
+    remedy = "Each row of predictions must belong to one row of y."
+    if len(library.members) == n_rows:
+        remedy = (
+            "It looks transposed: members go along the second axis, so pass predictions.T, or "
+            "np.stack(list_of_members, axis=1)."
+        )
+    raise ValueError(f"predictions has {library.n_rows:,} rows but y has {n_rows:,}. {remedy}")
+
+
+def _read_member(name: Hashable, values: Any) -> np.ndarray:
+    array = as_floats(values, f"Member {name!r}")
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"Member {name!r} has shape {array.shape}; expected (rows,) or "
+            "(rows, classes or outputs)."
+        )
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _read_array(predictions: Any) -> Library:
+    matrix = as_floats(predictions, "predictions")
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim not in (2, 3) or 0 in matrix.shape[1:]:
+        raise ValueError(
+            f"predictions has shape {matrix.shape}; expected (rows, members) or "
+            "(rows, members, classes or outputs), with at least one member."
+        )
+    if matrix.shape[2:] == (1,):
+        matrix = matrix[..., 0]
+    return Library.from_matrix(matrix, [f"member_{index}" for index in range(matrix.shape[1])])

@@ -1,0 +1,109 @@
+"""Any metric, by forming each candidate blend from a member-major copy of the library."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from skclimb._climb.blender import Blender, weighted_sum
+from skclimb._climb.kernels.base import Kernel
+from skclimb._climb.library import Library
+from skclimb._climb.metrics.base import Metric
+from skclimb._climb.metrics.likelihood import LogLoss
+
+_TILE_CELLS = 2**15  # a quarter of a megabyte of float64 stays in the cache between passes
+_THREADED_CELLS = 2**19  # less work than this is done before a thread has woken
+
+
+@dataclass(frozen=True)
+class Threads:
+    pool: ThreadPoolExecutor
+    count: int
+
+
+class RowKernel(Kernel):
+    def __init__(
+        self, library: Library, metric: Metric, blender: Blender, threads: Threads | None
+    ) -> None:
+        super().__init__(len(library.members))
+        self._metric, self._blender, self._threads = metric, blender, threads
+        self._values = _working_copy(library, metric, blender)
+        self._counts = np.zeros(self.n_members, dtype=np.int64)
+        self._sum = np.zeros(self._values.shape[1:])
+
+    def losses(self, counts: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        self._move_to(counts)
+        score = partial(self._score, int(counts.sum()))
+        if self._threads is None or len(moves) * self._sum.size < _THREADED_CELLS:
+            return score(moves)
+        shares = np.array_split(moves, min(self._threads.count, len(moves)))
+        return np.concatenate(list(self._threads.pool.map(score, shares)))
+
+    def loss(self, counts: np.ndarray) -> float:
+        average = self._summed(counts)
+        average /= counts.sum()
+        with np.errstate(all="ignore"):
+            loss = self._metric.loss(self._blender.leave(average))
+        return np.inf if np.isnan(loss) else loss
+
+    def confirm(self, counts: np.ndarray, loss: float) -> float:
+        return loss if self._metric.continuous else self.loss(counts)
+
+    def _score(self, total: int, moves: np.ndarray) -> np.ndarray:
+        width, n_rows = self._sum.shape
+        run = min(n_rows, max(_TILE_CELLS // width, 1024)) if self._metric.additive else n_rows
+        batch = max(1, _TILE_CELLS // (width * run))
+        members, signs = self.step_members[moves].tolist(), self.step_signs[moves]
+        totals = (total + signs.sum(axis=1, dtype=np.float64))[:, None, None]
+        operations = np.where(signs > 0, np.add, np.subtract).tolist()  # type: ignore[call-overload]
+        sums: np.ndarray | float = 0.0
+        with np.errstate(all="ignore"):
+            for start in range(0, n_rows, run):
+                rows = slice(start, start + run)
+                base, values = self._sum[:, rows], self._values[:, :, rows]
+                tile = np.empty((batch, *base.shape))
+                parts = []
+                for first in range(0, len(moves), batch):
+                    blends = tile[: len(moves) - first]
+                    for move, blend in enumerate(blends, first):
+                        source = base
+                        for operate, member in zip(operations[move], members[move], strict=True):
+                            source = operate(source, values[member], out=blend)
+                    blends /= totals[first : first + batch]
+                    parts.append(self._metric.sums(self._blender.leave(blends), rows))
+                sums = sums + np.concatenate(parts)
+            losses = self._metric.finish(np.asarray(sums))
+        return np.where(np.isnan(losses), np.inf, losses)
+
+    def _summed(self, counts: np.ndarray) -> np.ndarray:
+        chosen = np.flatnonzero(counts)
+        return weighted_sum((self._values[member] for member in chosen), counts[chosen])
+
+    def _move_to(self, counts: np.ndarray) -> None:
+        change = counts - self._counts
+        if (change * self._counts < 0).any():
+            # Taking a wild member back out of a sum would leave its rounding error behind.
+            self._sum = self._summed(counts)
+        else:
+            for member in np.flatnonzero(change):
+                values, times = self._values[member], change[member]
+                self._sum += values if times == 1 else np.multiply(values, times, dtype=np.float64)
+        self._counts = counts
+
+
+def _working_copy(library: Library, metric: Metric, blender: Blender) -> np.ndarray:
+    """The members in the blend space, as (members, width, rows)."""
+    own_class = isinstance(metric, LogLoss) and blender.multiclass and blender.is_average
+    shape = (len(library.members), 1 if own_class else library.width, library.n_rows)
+    values = np.empty(shape, dtype=library.dtype if blender.space == "linear" else np.float64)
+    for rows, block in library.blocks():
+        if own_class:  # log loss reads no other
+            block = block[:, metric.target.values[:, rows], np.arange(block.shape[2])]
+        values[:, :, rows] = block
+    if blender.floor_members or blender.space != "linear":
+        for member in values:
+            member[:] = blender.enter(member, blender.knots(member))
+    return values

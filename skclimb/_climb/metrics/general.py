@@ -1,0 +1,147 @@
+"""Any scorer that has no fast kernel: it is called on each candidate blend."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from skclimb._climb.metrics.accuracy import most_probable
+from skclimb._climb.metrics.base import Metric
+from skclimb._climb.target import Target
+from skclimb._compat.scorers import ScorerParts, metric_task
+
+
+class _Called(Metric):
+    additive = False
+    continuous = False
+
+    def __init__(self, target: Target, function: Any) -> None:
+        super().__init__(target)
+        self._function = function
+        self._weights = {} if target.weights is None else {"sample_weight": target.weights}
+        if target.classes is not None:
+            self._y = target.classes[target.values[0]]
+        else:
+            self._y = _by_row(target.values).copy()
+
+    def check(self) -> None:
+        if self._weights and not _takes(self._function, "sample_weight", or_any=True):
+            raise ValueError(
+                "sample_weight was given, but the scoring function does not take it. Give it a "
+                "sample_weight parameter, or leave the weights out."
+            )
+
+    def sums(self, blends: np.ndarray, rows: slice) -> np.ndarray:
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return np.array([[-self._score(blend)] for blend in blends], dtype=np.float64)
+
+    def finish(self, sums: np.ndarray) -> np.ndarray:
+        return sums[:, 0]
+
+    @abstractmethod
+    def _score(self, blend: np.ndarray) -> float:
+        """The score of one blend of shape (width, rows)."""
+
+
+class MadeScorer(_Called):
+    """From `make_scorer`. Its metric is called directly, which saves a stand-in estimator."""
+
+    def __init__(self, target: Target, parts: ScorerParts) -> None:
+        super().__init__(target, parts.metric)
+        self._sign, self._kwargs = parts.sign, dict(parts.kwargs)
+        self._builtin = metric_task(parts.metric) is not None
+        self._wants_labels = parts.response_methods[0] == "predict"
+        self._flip = False
+        self._by_confusion: dict[bytes, float] = {}
+        if target.classes is None:
+            return
+        if self._builtin and not self._wants_labels and _takes(parts.metric, "labels"):
+            self._kwargs.setdefault("labels", target.classes)  # some may be absent from y
+        if target.width == 1:
+            lesser, greater = target.classes.tolist()
+            default = signature(parts.metric).parameters.get("pos_label")
+            positive = self._kwargs.get("pos_label", default and default.default)
+            self._flip = positive == lesser
+            if default is not None and positive not in (lesser, greater):
+                self._kwargs.setdefault("pos_label", greater)
+
+    def check(self) -> None:
+        super().check()
+        if not self._builtin:
+            return
+        target = self.target  # scikit-learn's metrics refuse an unfit target when first called
+        if target.classes is None:
+            trial = np.full(target.values.shape, abs(target.values).max() + 1)
+        else:
+            trial = np.where(target.indicators(), 0.75, 0.25 / max(target.width - 1, 1))
+        try:
+            self._score(trial)
+        except ValueError as error:
+            raise ValueError(f"scoring does not suit this target: {error}") from error
+
+    def _score(self, blend: np.ndarray) -> float:
+        classes = self.target.classes
+        if classes is None or not self._wants_labels:
+            predicted = _by_row(1 - blend if self._flip else blend)
+        elif self._builtin:
+            return self._score_confusion(most_probable(blend), classes)
+        else:
+            predicted = classes.take(most_probable(blend))
+        return self._sign * self._function(self._y, predicted, **self._kwargs | self._weights)
+
+    def _score_confusion(self, predicted: np.ndarray, classes: np.ndarray) -> float:
+        """scikit-learn's metrics of labels need one weighted row per cell of the confusion."""
+        cells = self.target.values[0] * len(classes) + predicted
+        confusion = np.bincount(cells, self.target.weights)
+        filled = np.flatnonzero(confusion)
+        key = filled.tobytes() + confusion[filled].tobytes()
+        if key not in self._by_confusion:
+            true, chosen = np.divmod(filled, len(classes))
+            self._by_confusion[key] = self._sign * self._function(
+                classes[true], classes[chosen], sample_weight=confusion[filled], **self._kwargs
+            )
+        return self._by_confusion[key]
+
+
+class CallableScorer(_Called):
+    """A function of (estimator, X, y). X is the blend, which the estimator hands back."""
+
+    def __init__(self, target: Target, scorer: Any) -> None:
+        super().__init__(target, scorer)
+        classes = target.classes
+        self._estimator = _EchoRegressor() if classes is None else _EchoClassifier(classes)
+
+    def _score(self, blend: np.ndarray) -> float:
+        return self._function(self._estimator, _by_row(blend), self._y, **self._weights)
+
+
+class _EchoRegressor(RegressorMixin, BaseEstimator):
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+
+class _EchoClassifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, classes_: np.ndarray) -> None:
+        self.classes_ = classes_
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_.take(most_probable(np.atleast_2d(X.T)))
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return np.column_stack([1 - X, X]) if X.ndim == 1 else X
+
+
+def _by_row(values: np.ndarray) -> np.ndarray:
+    return values[0] if len(values) == 1 else values.T
+
+
+def _takes(function: Any, name: str, *, or_any: bool = False) -> bool:
+    parameters = signature(function).parameters
+    return name in parameters or (
+        or_any and any(each.kind is Parameter.VAR_KEYWORD for each in parameters.values())
+    )

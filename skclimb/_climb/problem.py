@@ -1,0 +1,126 @@
+"""A library with its target and objective, cut to the rows that count."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skclimb._climb.blender import Blender
+from skclimb._climb.inputs import check_length
+from skclimb._climb.kernels.base import Kernel
+from skclimb._climb.kernels.gram import MAX_MEMBERS, GramKernel, gram_matrix
+from skclimb._climb.kernels.rows import RowKernel, Threads
+from skclimb._climb.kernels.screened import ScreenedKernel, worth_screening
+from skclimb._climb.library import Library
+from skclimb._climb.metrics.base import Metric, SlopedMetric
+from skclimb._climb.metrics.squared import SquaredError
+from skclimb._climb.objective import Objective
+from skclimb._climb.options import ClimbOptions
+from skclimb._climb.target import Target
+
+
+@dataclass(frozen=True)
+class Problem:
+    library: Library
+    target: Target
+    objective: Objective
+    blender: Blender
+    probabilities: bool  # whether the members must predict probabilities
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self.objective.bind(self.target)
+
+    def take(self, rows: np.ndarray) -> Problem:
+        return replace(self, library=self.library.take(rows), target=self.target.take(rows))
+
+    def gram(self) -> np.ndarray:
+        assert isinstance(self.metric, SquaredError)
+        with np.errstate(all="ignore"):
+            return gram_matrix(self.library, self.metric, self.blender)
+
+    def kernel(self, threads: Threads | None, gram: np.ndarray | None = None) -> Kernel:
+        """The fastest kernel for the problem. `gram` is its Gram matrix, if already known."""
+        library, metric, blender = self.library, self.metric, self.blender
+        if not suits_gram(metric, blender, len(library.members)):
+            if isinstance(metric, SlopedMetric) and worth_screening(library, metric):
+                return ScreenedKernel(library, metric, blender, threads)
+            return RowKernel(library, metric, blender, threads)
+        assert isinstance(metric, SquaredError)
+        kernel = GramKernel(library, metric, blender, self.gram() if gram is None else gram)
+        if not np.isfinite(kernel.squares).all():
+            library.check(probabilities=False)
+            name = library.names[np.isfinite(kernel.squares).all(axis=1).argmin()]
+            raise ValueError(f"The squared errors of member {name!r} overflow. Rescale or drop it.")
+        return kernel
+
+    def knots(self, counts: np.ndarray) -> list[Any]:
+        """What the blender needs to know of each selected member."""
+        if self.blender.space != "rank":
+            return [None] * np.count_nonzero(counts)
+        return [self.blender.knots(self.library.member(j).T) for j in np.flatnonzero(counts)]
+
+    def blend(self, counts: np.ndarray, knots: list[Any]) -> np.ndarray:
+        """The blend of these rows, as (width, rows)."""
+        chosen = np.flatnonzero(counts)
+        blend = self.blender.blend(map(self.library.member, chosen), counts[chosen], knots)
+        return np.atleast_2d(blend.T)
+
+    def score(self, blend: np.ndarray) -> float:
+        with np.errstate(all="ignore"):
+            return self.metric.optimum - self.metric.loss(np.ascontiguousarray(blend))
+
+
+def pose(library: Library, target: Target, objective: Objective, options: ClimbOptions) -> Problem:
+    """Check the predictions, and leave out the rows never held out or without weight."""
+    check_length(library, target.n_rows)
+    if target.classes is not None and (target.width, library.width) == (1, 2):
+        library.take(np.flatnonzero(library.predicted_rows())).check(probabilities=True)
+        library = library.column(1)
+    _check_width(library, target)
+    used = library.predicted_rows()
+    if target.weights is not None:
+        used &= target.weights > 0
+    if not used.any():
+        raise ValueError("No row has both predictions and weight, so there is nothing to score.")
+    if not used.all():
+        rows = np.flatnonzero(used)
+        library, target = library.take(rows), target.take(rows)
+
+    needed = objective.needs_probabilities(target, options)
+    blender = objective.blender(target, options, probabilities=needed)
+    problem = Problem(library, target, objective, blender, needed)
+    plain = target.classes is None and not blender.floor_members
+    if plain and suits_gram(problem.metric, blender, len(library.members)):
+        return problem  # NaN and infinity will show in the Gram matrix, which saves a pass
+    if library.check(probabilities=needed) and target.classes is not None and not needed:
+        return replace(problem, blender=objective.blender(target, options, probabilities=True))
+    return problem
+
+
+def suits_gram(metric: Metric, blender: Blender, n_members: int) -> bool:
+    """Whether the blend's residual is the average of the members' residuals."""
+    return (
+        isinstance(metric, SquaredError)
+        and blender.space == ("log1p" if metric.log else "linear")
+        and not blender.clips
+        and n_members <= MAX_MEMBERS
+    )
+
+
+def _check_width(library: Library, target: Target) -> None:
+    if library.width == target.width:
+        return
+    if target.classes is None:
+        raise ValueError(
+            f"y has {target.width} output(s), but each member predicts {library.width}. For "
+            "several outputs, predictions must be (rows, members, outputs)."
+        )
+    raise ValueError(
+        f"y has {len(target.classes):,} classes, but each member predicts {library.width} "
+        "column(s). Pass probabilities as (rows, members, classes), the classes in sorted order, "
+        "or choose a regression metric."
+    )

@@ -1,0 +1,170 @@
+"""What a climb found, and how to apply it to new predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skclimb._climb.blender import Blender
+from skclimb._climb.inputs import check_aligned, named_members, read_library
+from skclimb._climb.library import Library
+from skclimb._summary import Summary
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class HillClimbResult:
+    """The blend that `hill_climb` found. Every score is "greater is better".
+
+    Attributes
+    ----------
+    names : list
+        The members' names; "member_0", "member_1", ... for an array.
+    counts : ndarray of int, shape (n_members,)
+        Copies of each member in the blend.
+    weights : ndarray of shape (n_members,)
+        `counts` divided by their sum.
+    score : float
+        The blend's score on the rows it was climbed on, so it flatters.
+    member_scores : ndarray of shape (n_members,)
+        Each member's score as a blend of one (so after any `clip`).
+    average_score : float
+        The score of the plain average of all members.
+    drop_losses : ndarray of shape (n_members,)
+        The score lost if a member is removed and the others keep their counts: 0 if it is not
+        selected, NaN if no blend would remain.
+    heldout_score : float or None
+        The score of all held-out rows together, each blended with weights climbed on the other
+        folds. None without `cv`; NaN with fewer than two usable folds.
+    history : list of dict
+        One entry per move, starting with the best single member: "added" and "subtracted"
+        (lists of names), "size" (copies in the blend), "score", "kept" (True at the blend that
+        was kept) and "bag". Bags follow one another, numbered from 0, each with its own kept
+        blend; the result averages those.
+    classes : ndarray or None
+        The sorted labels; None for a regression.
+    scoring : str
+        The metric's name.
+    """
+
+    names: list[Hashable]
+    counts: np.ndarray
+    score: float
+    member_scores: np.ndarray
+    average_score: float
+    drop_losses: np.ndarray
+    heldout_score: float | None
+    history: list[dict[str, Any]]
+    classes: np.ndarray | None
+    scoring: str
+    _recipe: dict[str, Any]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.counts / self.counts.sum()
+
+    def predict(self, new_predictions: Any) -> np.ndarray:
+        """Blend the members' predictions for new rows.
+
+        Parameters
+        ----------
+        new_predictions : array, DataFrame or mapping
+            As for `hill_climb`. Names are matched, in any order, and only the selected members
+            are needed. An array holds all members, in their original order.
+
+        Returns
+        -------
+        ndarray of float64, shaped like one member's predictions
+            Probabilities, for a classification. Rows that are NaN for every member stay NaN.
+        """
+        library = self._selected(new_predictions)
+        width, probabilities = self._recipe["width"], self._recipe["probabilities"]
+        both_classes = self.classes is not None and (width, library.width) == (1, 2)
+        if library.width != width and not both_classes:
+            raise ValueError(
+                f"Each member predicts {library.width} column(s), but the climb saw {width}."
+            )
+        predicted = library.predicted_rows()
+        checked = library if predicted.all() else library.take(np.flatnonzero(predicted))
+        checked.check(probabilities=probabilities)
+        if not both_classes:
+            return self.blend(library.members)
+        blend = self.blend(library.column(1).members)
+        return np.column_stack([1 - blend, blend])
+
+    def blend(self, selected: Sequence[Any]) -> np.ndarray:
+        """Blend the selected members' predictions, without `predict`'s matching and checks.
+
+        Parameters
+        ----------
+        selected : sequence of arrays
+            One for each member whose count is not zero, in the order of `names`. With two
+            classes, each is the probability of the greater label.
+
+        Returns
+        -------
+        ndarray of float64, shaped like one of them
+        """
+        counts = self.counts[self.counts != 0].tolist()
+        if len(selected) != len(counts):
+            raise ValueError(f"Expected {len(counts)} selected members; got {len(selected)}.")
+        blender = Blender(**self._recipe["blender"])
+        return blender.blend(map(np.asarray, selected), counts, self._recipe["knots"])
+
+    def summary(self) -> Summary:
+        """Tabulate the members, and set the blend beside the best of them and their average.
+
+        Returns
+        -------
+        Summary
+        """
+        best = int(self.member_scores.argmax())
+        footer = {"blend": self.score}
+        if self.heldout_score is not None:
+            footer["blend, held out"] = self.heldout_score
+        footer[f"best single member ({self.names[best]})"] = float(self.member_scores[best])
+        footer["plain average"] = self.average_score
+        columns = {
+            "member": self.names,
+            "score": self.member_scores,
+            "count": self.counts,
+            "weight": self.weights,
+            "drop_loss": self.drop_losses,
+        }
+        return Summary(columns, footer, self.scoring)
+
+    def __repr__(self) -> str:
+        return (
+            f"<HillClimbResult: {np.count_nonzero(self.counts):,} of {len(self.names):,} members, "
+            f"{self.scoring} {self.score:.6g}>"
+        )
+
+    def _selected(self, predictions: Any) -> Library:
+        chosen = np.flatnonzero(self.counts)
+        names = [self.names[index] for index in chosen]
+        given = named_members(predictions)
+        unnamed = all(name == f"member_{index}" for index, name in enumerate(self.names))
+        if given is None or (unnamed and not any(name in given for name in self.names)):
+            members = read_library(predictions).members
+            if len(members) != len(self.names):
+                raise ValueError(
+                    f"Got {len(members):,} members of {len(members[0]):,} rows, but the climb saw "
+                    f"{len(self.names):,} members. Pass (rows, members) with all of them, in the "
+                    "same order, or a mapping from the selected members' names."
+                )
+            return Library(names, [members[index] for index in chosen])
+        given = {str(name): values for name, values in given.items()} | given  # CSV makes 0 "0"
+        missing = [name for name in names if name not in given and str(name) not in given]
+        if missing:
+            raise ValueError(
+                f"The predictions lack the selected member(s) {missing}. Add them, under the "
+                "names that the climb saw."
+            )
+        selected = {name: given[name if name in given else str(name)] for name in names}
+        check_aligned(selected)
+        return read_library(selected)
+
+
+HillClimbResult.__module__ = "skclimb"
