@@ -88,7 +88,10 @@ class CatBoostAdapter(BaseAdapter):
         return {}  # CatBoost stores only what is set
 
     def settings(self, estimator: Any) -> dict[str, Any]:
-        return dict(estimator._init_params)
+        settings = dict(estimator._init_params)
+        if "objective" in settings:  # it wins, and the regressor always stores a loss beside it
+            settings.pop("loss_function", None)
+        return settings
 
     def store(self, estimator: Any, name: str, value: Any) -> None:
         if name in vars(estimator):  # a subclass's own parameter
@@ -179,9 +182,13 @@ class CatBoostAdapter(BaseAdapter):
         leaves = model.get_tree_leaf_counts()
 
         def truncate(n_rounds: int) -> Any:
-            model.shrink(min(n_rounds, len(leaves)))
-            _forget_validation(model)
-            self.assign(model, _exactly(n_rounds))
+            self.assign(model, _exactly(min(n_rounds, len(leaves))))
+            if self.setting(model, "grow_policy", "SymmetricTree") == "SymmetricTree":
+                model.shrink(min(n_rounds, len(leaves)))
+                _forget_validation(model)
+            else:  # CatBoost cannot cut other trees
+                with self.thread_limit(model, session.n_threads):
+                    fit(model, pool, **fit_params)
             return model
 
         return Trained(curve.name, lambda n: int(leaves[:n].sum()), truncate)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import lightgbm
+import narwhals.stable.v2 as nw
 import numpy as np
 from lightgbm.basic import _ConfigAliases
 from lightgbm.callback import CallbackEnv, _EarlyStoppingCallback
@@ -153,7 +154,11 @@ class LightGBMAdapter(BaseAdapter):
 
         def truncate(n_rounds: int) -> Any:
             model._Booster = lightgbm.Booster(model_str=booster.model_to_string(n_trees(n_rounds)))
-            model._Booster.params.pop("num_threads", None)
+            model._Booster.params = {
+                name: value
+                for name, value in params.items()
+                if name not in ("metric", "num_threads")
+            }
             self.assign(model, {self.rounds_param: int(n_rounds), self.patience_param: UNSET})
             return model
 
@@ -178,6 +183,7 @@ class LightGBMAdapter(BaseAdapter):
     def _bin(self, model: Any, session: Session) -> _Binned:
         """Let the wrapper fit one round, and keep the data and the attributes that it makes."""
         train, valid = session.train, session.valid
+        _refuse_foreign_categories(train.X)
         probe = self.with_rounds(model, 1)
         before = dict(vars(probe))
         datasets: list[lightgbm.Dataset] = []
@@ -221,6 +227,21 @@ class LightGBMAdapter(BaseAdapter):
         if curve := scorer_curve(session, computed):
             return curve.metric, curve
         return "l2" if custom_objective else model._objective, None
+
+
+def _refuse_foreign_categories(X: Any) -> None:
+    """Raise where LightGBM would abort the process."""
+    if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
+        return
+    schema = nw.from_native(X).schema
+    names = [
+        name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum, nw.String)
+    ]
+    if names:
+        raise ValueError(
+            f"LightGBM reads categories only from pandas, and columns {names} hold categories or "
+            "text. Pass a pandas frame with dtype 'category', or encode them in a Pipeline."
+        )
 
 
 def _count_leaves(booster: lightgbm.Booster, n_iterations: int) -> int:

@@ -65,8 +65,9 @@ class XGBoostAdapter(BaseAdapter):
         }
 
     def has_rounds(self, estimator: Any) -> bool:
-        forests = (xgboost.XGBRFRegressor, xgboost.XGBRFClassifier)
-        return super().has_rounds(estimator) and not isinstance(estimator, forests)
+        # By name, since XGBoost has deprecated its forests.
+        forest = any(cls.__name__.startswith("XGBRF") for cls in type(estimator).__mro__)
+        return super().has_rounds(estimator) and not forest
 
     def settings(self, estimator: Any) -> dict[str, Any]:
         extra = getattr(estimator, "kwargs", None) or {}
@@ -162,7 +163,8 @@ class _Monitor(TrainingCallback):
         self._chosen = False
         own = model.eval_metric
         metrics = [] if own is None else list(own) if isinstance(own, list | tuple) else [own]
-        self.eval_metric: Any = [self._recorded(m) if callable(m) else m for m in metrics] or UNSET
+        metrics = [self._recorded(metric) if callable(metric) else metric for metric in metrics]
+        self.eval_metric: Any = metrics[0] if len(metrics) == 1 else metrics or UNSET
         named = self._stopper is not None and self._stopper.metric_name
         if (
             not metrics
