@@ -1,0 +1,54 @@
+"""Parameter validation, composition and diagrams, as scikit-learn's own estimators do them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.pipeline import _name_estimators as name_estimators
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils._param_validation import (
+    HasMethods,
+    Interval,
+    StrOptions,
+    validate_parameter_constraints,
+)
+from sklearn.utils._repr_html.estimator import _VisualBlock as VisualBlock
+
+__all__ = [
+    "HasMethods",
+    "Interval",
+    "StrOptions",
+    "VisualBlock",
+    "check_own_params",
+    "check_params",
+    "hidden_shuffle",
+    "name_estimators",
+]
+
+
+def check_params(estimator: Any, constraints: dict[str, Any]) -> None:
+    validate_parameter_constraints(
+        constraints, estimator.get_params(deep=False), type(estimator).__name__
+    )
+
+
+def check_own_params(estimator: Any) -> None:
+    """Run the check with which a scikit-learn estimator's `fit` begins."""
+    if hasattr(estimator, "_parameter_constraints"):
+        estimator._validate_params()
+
+
+def hidden_shuffle(estimator: Any, seed: int, classifier: bool) -> Any:
+    """Return the seeded `cv` for an estimator that shuffles with no seed to set, else None.
+
+    From scikit-learn 1.9, TargetEncoder takes its seed only through a splitter.
+    """
+    if not isinstance(estimator, TargetEncoder) or not isinstance(estimator.cv, int):
+        return None
+    if getattr(estimator, "random_state", "deprecated") != "deprecated":
+        return None
+    if not getattr(estimator, "shuffle", True):
+        return None
+    stratify = classifier and estimator.target_type != "continuous"
+    return (StratifiedKFold if stratify else KFold)(estimator.cv, shuffle=True, random_state=seed)

@@ -1,0 +1,18 @@
+"""Taking rows by position from anything scikit-learn accepts as X."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import _num_samples
+
+
+def count_rows(table: Any) -> int:
+    return int(_num_samples(table))
+
+
+def take(table: Any, positions: np.ndarray, axis: int = 0) -> Any:
+    """Return a copy of the rows (or columns) at `positions`, of the same type as `table`."""
+    return _safe_indexing(table, positions, axis=axis)

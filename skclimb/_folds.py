@@ -1,0 +1,133 @@
+"""Drawing the splits, once, and refusing any that would leak."""
+
+from __future__ import annotations
+
+import copy
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.preprocessing import LabelEncoder
+from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from ._compat.rows import count_rows
+
+Split = tuple[np.ndarray, np.ndarray]
+_SEED_LIMIT = 2**31 - 1  # the boosters take a signed 32-bit seed
+
+
+def draw_seed(random_state: Any) -> int:
+    """Return one integer seed, advancing neither the user's generator nor NumPy's."""
+    if isinstance(random_state, Integral):
+        return int(random_state) % _SEED_LIMIT
+    if random_state is None:
+        return int(np.random.default_rng().integers(_SEED_LIMIT))
+    return int(copy.deepcopy(check_random_state(random_state)).randint(_SEED_LIMIT))
+
+
+def is_splitter(candidate: Any) -> bool:
+    return hasattr(candidate, "split") and hasattr(candidate, "get_n_splits")
+
+
+def seeded_splitter(splitter: Any, seed: int) -> Any:
+    """Return a copy, seeded if it shuffles and has no seed."""
+    splitter = copy.deepcopy(splitter)
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter.random_state = seed
+    return splitter
+
+
+def draw_splits(
+    cv: Any, y: Any, groups: Any, *, classifier: bool, random_state: Any, X: Any = None
+) -> list[Split]:
+    """Return each fold's training and held-out row positions."""
+    X = np.empty((count_rows(y), 0)) if X is None else X
+    n_rows = count_rows(X)
+    codes = None if groups is None else _group_codes(groups, n_rows)
+    if codes is not None and (cv is None or isinstance(cv, Integral)):
+        cv = (StratifiedGroupKFold if classifier else GroupKFold)(5 if cv is None else cv)
+    if is_splitter(cv):
+        cv = seeded_splitter(cv, draw_seed(random_state))
+    splitter = check_cv(cv, y, classifier=classifier)
+    # scikit-learn's splitters warn about groups they have no use for; the check below decides.
+    ignores_groups = type(splitter).__module__.startswith("sklearn.") and not (
+        get_routing_for_object(splitter).consumes("split", ["groups"])
+    )
+    given = None if groups is None or ignores_groups else np.asarray(groups).ravel()
+    splits = [
+        (_positions(train, n_rows), _positions(test, n_rows))
+        for train, test in splitter.split(X, y, given)
+    ]
+    if not splits:
+        raise ValueError(
+            "cv gave no splits. A generator is used up by one fit: pass a splitter or a list."
+        )
+    for fold, split in enumerate(splits):
+        _check_split(fold, split, n_rows, codes)
+    return splits
+
+
+def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
+    labels = np.asarray(groups)
+    if labels.shape not in {(n_rows,), (n_rows, 1)}:
+        raise ValueError(
+            f"groups has shape {labels.shape} but there are {n_rows:,} rows. Give one label a row."
+        )
+    check_no_missing(labels, "groups")
+    return LabelEncoder().fit_transform(labels.ravel())
+
+
+def check_no_missing(values: np.ndarray, name: str) -> None:
+    """Refuse NaN, infinity, None and pandas' NA."""
+    if values.dtype.kind == "f":
+        missing = ~np.isfinite(values)
+    elif values.dtype.kind == "O":
+        # NaN and NaT differ from themselves; comparing pandas' NA gives NA, not a boolean.
+        is_missing = np.frompyfunc(
+            lambda value: value is None or str(value == value) != "True", 1, 1
+        )
+        missing = is_missing(values).astype(bool)
+    else:
+        return
+    rows = np.flatnonzero(missing.reshape(len(values), -1).any(axis=1))
+    if len(rows):
+        raise ValueError(
+            f"Input {name} contains NaN, infinity or a missing value in {len(rows):,} of "
+            f"{len(values):,} rows (first: row {rows[0]}). Drop or fill those rows."
+        )
+
+
+def _positions(side: Any, n_rows: int) -> np.ndarray:
+    rows = np.asarray(side)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        return np.flatnonzero(rows)
+    if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows):
+        raise ValueError(
+            f"cv must give row positions from 0 to {n_rows - 1:,}, not index labels or rows of "
+            "another table."
+        )
+    return rows.astype(np.intp)
+
+
+def _check_split(fold: int, split: Split, n_rows: int, groups: np.ndarray | None) -> None:
+    train, test = split
+    if not len(train) or not len(test):
+        raise ValueError(f"Fold {fold} has no training or no held-out rows. Use fewer folds.")
+    if n_shared := _count_shared(train, test, n_rows):
+        raise ValueError(
+            f"Fold {fold} has {n_shared:,} rows on both sides, so its score would leak. "
+            "Give cv disjoint training and held-out rows."
+        )
+    if groups is not None and (n_shared := _count_shared(groups[train], groups[test], n_rows)):
+        raise ValueError(
+            f"Fold {fold} has {n_shared:,} groups on both sides, so its score would leak. Use an "
+            "integer cv or a group splitter such as GroupKFold, or do not pass groups."
+        )
+
+
+def _count_shared(first: np.ndarray, second: np.ndarray, size: int) -> int:
+    in_first = np.zeros(size, dtype=bool)
+    in_first[first] = True
+    return len(np.unique(second[in_first[second]]))

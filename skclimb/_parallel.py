@@ -1,0 +1,144 @@
+"""Spending one budget of cores, on whichever joblib backend is active."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import joblib
+import sklearn.utils.parallel
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+
+def core_budget(n_jobs: int | None) -> int | None:
+    """Return the cores to use, or None if neither `n_jobs` nor `parallel_config` sets them."""
+    if n_jobs == 0:
+        raise ValueError("n_jobs=0 has no meaning. Use None, a number of cores, or -1 for all.")
+    cores = int(joblib.effective_n_jobs(n_jobs))
+    return None if n_jobs is None and cores == 1 else cores
+
+
+def limit_native_threads(n_threads: int | None) -> AbstractContextManager[Any]:
+    """Limit BLAS in this process and OpenMP in this thread."""
+    if n_threads is None:
+        return nullcontext()
+    return _thread_pools(len(sys.modules)).limit(limits=n_threads)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    # Finding the pools takes milliseconds, and only an import can add one.
+    return ThreadpoolController()
+
+
+@dataclass(frozen=True)
+class Cores:
+    """A task's share of the budget."""
+
+    #: Threads for each model; None leaves the estimator's own setting.
+    n_threads: int | None
+    #: Held while a model trains. Tasks in one process share it, so no core waits for a slow task.
+    slots: threading.Semaphore
+    cancelled: threading.Event
+
+    @classmethod
+    def divide(cls, n_cores: int | None, n_models: int) -> Cores:
+        n_slots = min(n_cores or 1, n_models)
+        n_threads = None if n_cores is None else n_cores // n_slots
+        return cls(n_threads, threading.Semaphore(n_slots), threading.Event())
+
+
+Task = Callable[[Any, Cores], Any]
+
+
+class Pool:
+    """Runs tasks that all read the same data."""
+
+    def __init__(self, data: Any, n_jobs: int | None) -> None:
+        self._data = data
+        self._budget = core_budget(n_jobs)
+        self._on_cluster: Any = None
+
+    def run(
+        self, tasks: Sequence[Task], n_models: Sequence[int], *, prefer_threads: bool
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield each task's position and result as it finishes.
+
+        `n_models` says how many models each task can train side by side.
+        """
+        if not tasks:
+            return
+        prefer = "threads" if prefer_threads else None
+        backend, _ = get_active_backend(prefer=prefer)
+        n_workers = min(self._budget or 1, len(tasks))
+        options = {"prefer": prefer, "batch_size": 1, "return_as": "generator_unordered"}
+        if hasattr(backend, "client"):
+            yield from self._run_apart(tasks, n_models, self._send(backend.client), 1, -1, options)
+        elif n_workers > 1 and not getattr(backend, "supports_sharedmem", False):
+            share = (self._budget or 1) // n_workers
+            yield from self._run_apart(tasks, n_models, self._data, share, self._budget, options)
+        else:
+            yield from self._run_here(tasks, sum(n_models), n_workers, options)
+
+    def _run_here(
+        self, tasks: Sequence[Task], n_models: int, n_workers: int, options: dict[str, Any]
+    ) -> Iterator[tuple[int, Any]]:
+        cores = Cores.divide(self._budget, n_models)
+        try:
+            # BLAS has one limit a process: threads restoring it in any order must find this value.
+            with limit_native_threads(cores.n_threads):
+                if n_workers == 1:
+                    yield from enumerate(task(self._data, cores) for task in tasks)
+                    return
+                yield from joblib.Parallel(n_workers, **options)(
+                    joblib.delayed(_numbered)(position, task, self._data, cores)
+                    for position, task in enumerate(tasks)
+                )
+        finally:
+            cores.cancelled.set()  # threads cannot be killed, so after Ctrl-C they are told
+
+    @staticmethod
+    def _run_apart(
+        tasks: Sequence[Task],
+        n_models: Sequence[int],
+        data: Any,
+        n_cores: int,
+        n_workers: int | None,
+        options: dict[str, Any],
+    ) -> Iterator[tuple[int, Any]]:
+        # scikit-learn's wrappers carry the user's warning filters to other processes.
+        delayed = sklearn.utils.parallel.delayed
+        return sklearn.utils.parallel.Parallel(n_workers, **options)(
+            delayed(_in_worker)(partial(_numbered, position, task), data, n_cores, models)
+            for position, (task, models) in enumerate(zip(tasks, n_models, strict=True))
+        )
+
+    def _send(self, client: Any) -> Any:
+        """Put the data on a Dask cluster once.
+
+        It goes as a task's result: what joblib scatters is lost with the worker that holds it.
+        """
+        if self._on_cluster is None:
+            import dask
+
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1EB"}):
+                self._on_cluster = client.submit(partial(_hold, self._data), pure=False)
+        return self._on_cluster
+
+
+def _hold(data: Any) -> Any:
+    return data
+
+
+def _numbered(position: int, task: Task, data: Any, cores: Cores) -> tuple[int, Any]:
+    return position, task(data, cores)
+
+
+def _in_worker(task: Task, data: Any, n_cores: int, n_models: int) -> Any:
+    return task(data, Cores.divide(n_cores, n_models))
