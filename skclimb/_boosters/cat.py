@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 from typing import Any
 
 import catboost
@@ -35,6 +36,8 @@ _LEAF_STEPS = {
     "Expectile": (5, 10),
 }
 _COLUMN_KINDS = ("cat_features", "text_features", "embedding_features")
+#: Parameters of `fit` that go into the pools, or that reporting every round overrides.
+_TAKEN_OVER = (*_COLUMN_KINDS, "sample_weight", "baseline", "callbacks", "metric_period")
 _BINNING = ("border_count", "feature_border_type", "nan_mode")
 _OTHER_BINNING = ("per_float_feature_quantization", "input_borders", "ignored_features")
 _CLASS_WEIGHTS = ("class_weights", "auto_class_weights", "scale_pos_weight")
@@ -171,10 +174,10 @@ class CatBoostAdapter(BaseAdapter):
             "allow_writing_files": False,  # folds would write over each other
             "eval_metric": computed,
         }
-        fit_params = {k: v for k, v in train.params.items() if k in ("log_cout", "log_cerr")}
+        fit_params = {k: v for k, v in train.params.items() if k not in _TAKEN_OVER}
         callbacks = [monitor, *copy.deepcopy(train.params.get("callbacks") or [])]
         with self.borrowed(model, params), self.thread_limit(model, session.n_threads):
-            held_out = self._pool(model, valid, train, session.n_threads)
+            held_out = self._valid_pool(model, valid, session)
             fit = self.library_class(model).fit
             fit(model, pool, eval_set=held_out, callbacks=callbacks, **fit_params)
         if monitor.error is not None:
@@ -183,10 +186,11 @@ class CatBoostAdapter(BaseAdapter):
 
         def truncate(n_rounds: int) -> Any:
             self.assign(model, _exactly(min(n_rounds, len(leaves))))
-            if self.setting(model, "grow_policy", "SymmetricTree") == "SymmetricTree":
+            symmetric = self.setting(model, "grow_policy", "SymmetricTree") == "SymmetricTree"
+            if symmetric and self._columns(model, train).keys() <= {"cat_features"}:
                 model.shrink(min(n_rounds, len(leaves)))
                 _forget_validation(model)
-            else:  # CatBoost cannot cut other trees
+            else:  # CatBoost cannot cut other trees, and cutting breaks its text features
                 with self.thread_limit(model, session.n_threads):
                     fit(model, pool, **fit_params)
             return model
@@ -235,6 +239,13 @@ class CatBoostAdapter(BaseAdapter):
             return pool
 
         return session.shared(("catboost", fingerprint(columns, binning)), build)
+
+    def _valid_pool(self, model: Any, valid: Rows, session: Session) -> catboost.Pool:
+        build = partial(self._pool, model, valid, session.train, session.n_threads)
+        if valid is not session.valid:  # its weights are this candidate's own
+            return build()
+        columns = self._columns(model, session.train)
+        return session.shared(("catboost validation", fingerprint(columns)), build)
 
     def _without_class_weights(self, model: Any, session: Session, pool: Any) -> Rows | None:
         """Return validation rows whose weights cancel the class weights that metrics apply."""

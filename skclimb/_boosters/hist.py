@@ -25,7 +25,8 @@ _LOSSES: dict[str, tuple[str, Callable[[float], float]]] = {
 class HistAdapter(BaseAdapter):
     """`HistGradientBoostingRegressor` and `HistGradientBoostingClassifier`."""
 
-    prefers_processes = True
+    prefers_processes = True  # its trees are grown from Python, holding the GIL half of the time
+    has_fixed_default_seed = False
     estimator_types = (HistGradientBoostingRegressor, HistGradientBoostingClassifier)
     validation_params = ("X_val", "y_val", "sample_weight_val")
     rounds_param = "max_iter"

@@ -127,7 +127,7 @@ class LightGBMAdapter(BaseAdapter):
             params.pop(name, None)
         objective = params["objective"] if callable(params["objective"]) else None
         metric, curve = self._choose_metric(model, session, custom_objective=objective is not None)
-        function = _EvalFunctionWrapper(metric) if callable(metric) else None
+        function: Any = _EvalFunctionWrapper(metric) if callable(metric) else None
         params["metric"] = "none" if function else metric
         params["objective"] = "none" if objective else params["objective"]
         booster = lightgbm.Booster(params, binned.train).add_valid(binned.valid, "valid_0")
@@ -201,7 +201,7 @@ class LightGBMAdapter(BaseAdapter):
             label=probe._le.transform(np.ravel(valid.y)) if classifier else np.ravel(valid.y),
             weight=valid.params.get("sample_weight"),
             init_score=valid.params.get("init_score"),
-            params=dict(datasets[0].params),
+            params=dict(datasets[0].params or {}),
         )
         return _Binned(datasets[0], held_out.construct(), state)
 
@@ -212,7 +212,8 @@ class LightGBMAdapter(BaseAdapter):
         classifier = isinstance(model, lightgbm.LGBMClassifier)
         computed = _REGRESSION
         if classifier:
-            computed = _MULTICLASS if model._n_classes > 2 else _BINARY
+            multiclass = model._n_classes > 2 or self.setting(model, "num_class", 1) > 1
+            computed = _MULTICLASS if multiclass else _BINARY
         for given in (session.train.params.get("eval_metric"), self.setting(model, "metric")):
             metric = _first_metric(given)
             if classifier and isinstance(metric, str):  # as the wrapper fits these to the task

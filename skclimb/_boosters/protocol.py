@@ -60,6 +60,8 @@ class Adapter(ABC):
     prefers_processes: ClassVar[bool] = False
     #: Whether classifiers accept only the labels 0..K-1, all present.
     needs_encoded_labels: ClassVar[bool] = False
+    #: Whether an unseeded booster always gives the same model, sparing NumPy's global generator.
+    has_fixed_default_seed: ClassVar[bool] = True
     #: Parameters of `fit` that hold a starting score per row.
     offset_params: ClassVar[frozenset[str]] = frozenset()
 

@@ -220,11 +220,12 @@ class _Monitor(TrainingCallback):
 def _computed(model: Any, session: Session) -> dict[str, str]:
     """Return the quantities that XGBoost's metrics give for this model and target."""
     if not isinstance(model, xgboost.XGBClassifier):
+        levels = [ADAPTER.setting(model, name) for name in ("quantile_alpha", "expectile_alpha")]
+        if any(np.size(level) > 1 for level in levels):
+            return {}  # several predictions for one target
         # Percentage errors are infinite at a target of zero.
-        zero = session.scoring == "neg_mean_absolute_percentage_error" and not np.all(
-            np.asarray(session.valid.y)
-        )
-        return {} if zero else _REGRESSION
+        zeros = not np.all(np.asarray(session.valid.y))
+        return {k: v for k, v in _REGRESSION.items() if not (zeros and k == "mape")}
     if n_outputs(session.train) > 1:
         return {}
     if np.max(np.asarray(session.train.y)) > 1:

@@ -51,6 +51,7 @@ def test_xgboost_other_callbacks_run():
         {"grow_policy": "lossguide", "max_leaves": 5},
         {"objective": "reg:absoluteerror"},
         {"objective": "reg:quantileerror", "quantile_alpha": 0.8},
+        {"objective": "reg:quantileerror", "quantile_alpha": np.array([0.1, 0.9])},
         {"missing": 0.0},
     ],
     ids=str,
@@ -59,7 +60,7 @@ def test_xgboost_variants(params):
     X, y = table()
     fold = Fold(X * (X > -1), y)
     fold.run(prepare(XGB.make()))
-    fold.assert_cut_equals_refit(prepare(XGB.make(**params)))
+    fold.assert_cut_equals_refit(prepare(XGB.make(**params)), scoring="r2")
 
 
 def test_xgboost_category_seen_only_in_validation():
@@ -119,6 +120,13 @@ def test_lightgbm_polars_categories_are_refused():
         Fold(with_categories(X, "polars"), y).run(prepare(LGBM.make()))
 
 
+def test_lightgbm_two_classes_under_a_multiclass_objective():
+    fold = Fold(*table("binary"))
+    estimator = prepare(LGBM.make("binary", objective="multiclass", num_class=2))
+    trained, curve = fold.run(estimator, "neg_log_loss")
+    assert trained.metric == "neg_log_loss" and curve[0] < curve[-1] < 0
+
+
 def test_lightgbm_fit_parameters():
     lightgbm = pytest.importorskip("lightgbm")
     X, y = table()
@@ -176,6 +184,13 @@ def test_catboost_short_fit_keeps_the_defaults_of_a_long_one(task, params):
 )
 def test_catboost_variants(params):
     Fold(*table()).assert_cut_equals_refit(prepare(CAT.make(**params)))
+
+
+def test_catboost_text():
+    X, y = table("binary")
+    text = [f"w{label} v{i % 5}" for i, label in enumerate(y)]
+    fold = Fold(with_categories(X).assign(x0=text, x1=0), y)
+    fold.assert_cut_equals_refit(prepare(CAT.make("binary", text_features=["x0"])), 2)
 
 
 def test_catboost_categories_given_to_fit():
