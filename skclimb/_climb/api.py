@@ -84,7 +84,8 @@ def hill_climb(
     groups : array-like of shape (rows,), default=None
         Groups that those folds keep whole. Without `cv` they imply five folds.
     n_jobs : int, default=None
-        The budget of cores. None means one worker, and BLAS keeps its own setting.
+        The budget of cores. None means as many as NumPy's BLAS may use, and one for a scorer
+        that has no fast kernel. Results do not depend on it.
     random_state : int, RandomState or None, default=None
         Seeds the bags, and a shuffling splitter left unseeded.
     verbose : int, default=0

@@ -99,7 +99,7 @@ def weighted_sum(members: Iterable[np.ndarray], counts: Iterable[Any]) -> np.nda
     total = np.multiply(member, count, dtype=np.float64)
     term = np.empty_like(total)
     for member, count in terms:
-        total += np.multiply(member, count, out=term, dtype=np.float64)
+        total += member if count == 1 else np.multiply(member, count, out=term, dtype=np.float64)
     return total
 
 

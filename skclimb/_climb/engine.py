@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
-from threadpoolctl import threadpool_limits
 
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.inputs import as_floats
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.kernels.gram import GramKernel
-from skclimb._climb.kernels.rows import Threads
 from skclimb._climb.library import Library
 from skclimb._climb.lookahead import check_lookahead
 from skclimb._climb.objective import Objective, resolve
@@ -26,8 +22,8 @@ from skclimb._climb.options import ClimbOptions
 from skclimb._climb.problem import Problem, pose, suits_gram
 from skclimb._climb.result import HillClimbResult
 from skclimb._climb.target import Target, read_target
+from skclimb._climb.threads import share_cores
 from skclimb._climb.walk import Point, Route
-from skclimb._parallel import core_budget
 from skclimb._progress import Progress
 
 
@@ -78,7 +74,7 @@ def climb(
         progress.expect(max(options.max_size - point.size, 0) + 1, "climbing")
         progress.step(message, move["score"] if options.n_bags == 1 else None)
 
-    with _cores(n_jobs) as threads:
+    with share_cores(n_jobs) as threads:
         kernel = problem.kernel(threads)
         _check_scorable(kernel, problem)
         counts, routes = climb_bags(kernel, options, seed, report)
@@ -157,23 +153,10 @@ def _draw_seed(random_state: Any) -> int:
     return int(check_random_state(deepcopy(random_state)).randint(2**31 - 1))
 
 
-@contextmanager
-def _cores(n_jobs: int | None) -> Iterator[Threads | None]:
-    """Threads for scoring candidates, with BLAS held to the same budget."""
-    budget = core_budget(n_jobs)
-    if budget is None:
-        yield None
-        return
-    with threadpool_limits(budget, user_api="blas"), ThreadPoolExecutor(budget) as pool:
-        yield Threads(pool, budget) if budget > 1 else None
-
-
 def _drop_losses(kernel: Kernel, counts: np.ndarray, loss: float) -> np.ndarray:
-    drops = np.zeros(len(counts))
-    for member in np.flatnonzero(counts):
-        rest = counts.copy()
-        rest[member] = 0
-        drops[member] = kernel.loss(rest) - loss if rest.sum() > 0 else np.nan
+    drops = np.where(counts == 0, 0.0, np.nan)
+    members = np.flatnonzero((counts != 0) & (counts < counts.sum()))
+    drops[members] = kernel.losses_without(counts, members) - loss
     return drops
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.kernels.gram import GramKernel
-from skclimb._climb.kernels.rows import Threads
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.problem import Problem
+from skclimb._climb.threads import Threads
 
 _MAX_FOLDS = 20  # leave-one-out would otherwise climb once per row
 
@@ -34,7 +34,7 @@ def heldout_score(
     folds: np.ndarray,
     options: ClimbOptions,
     seed: int,
-    threads: Threads | None,
+    threads: Threads,
     whole: GramKernel | None,
 ) -> float:
     """One score over all held-out rows, so that it compares with the climb's own."""
@@ -44,7 +44,7 @@ def heldout_score(
     for fold in range(folds.max() + 1):
         rows = np.flatnonzero(folds == fold)
         train, test = problem.take(np.flatnonzero(folds != fold)), problem.take(rows)
-        gram = None if whole is None else whole.without(test.gram())
+        gram = None if whole is None else whole.rest(test.gram(threads))
         counts, _ = climb_bags(train.kernel(threads, gram), options, seed)
         blends[:, rows] = test.blend(counts, train.knots(counts))
     if folds.min() >= 0:

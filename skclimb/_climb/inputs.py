@@ -54,7 +54,7 @@ def as_floats(values: Any, what: str) -> np.ndarray:
     if issparse(values):
         raise ValueError(f"{what} is sparse. Pass a dense array: use .toarray().")
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O" and hasattr(values, "isna"):  # pandas.NA is no float

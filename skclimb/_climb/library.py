@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -50,13 +51,24 @@ class Library:
     def member(self, index: int) -> np.ndarray:
         return self.members[index] if self.rows is None else self.members[index][self.rows]
 
-    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+    def selected(self, counts: np.ndarray) -> Iterator[np.ndarray]:
+        return map(self.member, np.flatnonzero(counts).tolist())
+
+    def shares(self) -> list[slice]:
+        """Runs of rows for threads. They depend on the shape alone, and so does all rounding."""
+        n_cells = self.n_rows * len(self.members) * self.width
+        n_shares = max(1, min(16, n_cells // 2**21, self.n_rows // (32 * len(self.members))))
+        edges = [self.n_rows * share // n_shares for share in range(n_shares + 1)]
+        return [slice(*ends) for ends in pairwise(edges)]
+
+    def blocks(self, share: slice = slice(None)) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of rows, each with its read-only predictions as (members, width, rows)."""
         step = max(_BLOCK_CELLS // (len(self.members) * self.width), _MIN_BLOCK_ROWS)
         if self.matrix is None:  # a call per member and block would cost more than the cache saves
-            step = max(step, min(4096, self.n_rows // 32))
-        for start in range(0, self.n_rows, step):
-            run = slice(start, start + step)
+            step = max(step, min(2048, self.n_rows // 32))
+        first, last, _ = share.indices(self.n_rows)
+        for start in range(first, last, step):
+            run = slice(start, min(start + step, last))
             rows: Any = run if self.rows is None else self.rows[run]
             if self.matrix is None:
                 block = np.array([member[rows] for member in self.members])
@@ -66,7 +78,7 @@ class Library:
 
     def predicted_rows(self) -> np.ndarray:
         """A mask that is False where every member is NaN: those rows were never held out."""
-        predicted = ~_by_row(np.isnan(self.member(0))).all(axis=1)
+        predicted: np.ndarray = ~_by_row(np.isnan(self.member(0))).min(axis=1)
         suspects = np.flatnonzero(~predicted)
         for run, block in self.take(suspects).blocks():
             predicted[suspects[run]] = ~np.isnan(block).all(axis=(0, 1))

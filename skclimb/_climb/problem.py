@@ -12,7 +12,7 @@ from skclimb._climb.blender import Blender
 from skclimb._climb.inputs import check_length
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.kernels.gram import MAX_MEMBERS, GramKernel, gram_matrix
-from skclimb._climb.kernels.rows import RowKernel, Threads
+from skclimb._climb.kernels.rows import RowKernel
 from skclimb._climb.kernels.screened import ScreenedKernel, worth_screening
 from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import Metric, SlopedMetric
@@ -20,6 +20,7 @@ from skclimb._climb.metrics.squared import SquaredError
 from skclimb._climb.objective import Objective
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.target import Target
+from skclimb._climb.threads import Threads
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class Problem:
     def take(self, rows: np.ndarray) -> Problem:
         return replace(self, library=self.library.take(rows), target=self.target.take(rows))
 
-    def gram(self) -> np.ndarray:
+    def gram(self, threads: Threads) -> np.ndarray:
         assert isinstance(self.metric, SquaredError)
         with np.errstate(all="ignore"):
-            return gram_matrix(self.library, self.metric, self.blender)
+            return gram_matrix(self.library, self.metric, self.blender, threads)
 
-    def kernel(self, threads: Threads | None, gram: np.ndarray | None = None) -> Kernel:
+    def kernel(self, threads: Threads, gram: np.ndarray | None = None) -> Kernel:
         """The fastest kernel for the problem. `gram` is its Gram matrix, if already known."""
         library, metric, blender = self.library, self.metric, self.blender
         if not suits_gram(metric, blender, len(library.members)):
@@ -50,7 +51,7 @@ class Problem:
                 return ScreenedKernel(library, metric, blender, threads)
             return RowKernel(library, metric, blender, threads)
         assert isinstance(metric, SquaredError)
-        kernel = GramKernel(library, metric, blender, self.gram() if gram is None else gram)
+        kernel = GramKernel(library, metric, blender, self.gram(threads) if gram is None else gram)
         if not np.isfinite(kernel.squares).all():
             library.check(probabilities=False)
             name = library.names[np.isfinite(kernel.squares).all(axis=1).argmin()]
@@ -61,12 +62,11 @@ class Problem:
         """What the blender needs to know of each selected member."""
         if self.blender.space != "rank":
             return [None] * np.count_nonzero(counts)
-        return [self.blender.knots(self.library.member(j).T) for j in np.flatnonzero(counts)]
+        return [self.blender.knots(member.T) for member in self.library.selected(counts)]
 
     def blend(self, counts: np.ndarray, knots: list[Any]) -> np.ndarray:
         """The blend of these rows, as (width, rows)."""
-        chosen = np.flatnonzero(counts)
-        blend = self.blender.blend(map(self.library.member, chosen), counts[chosen], knots)
+        blend = self.blender.blend(self.library.selected(counts), counts[counts != 0], knots)
         return np.atleast_2d(blend.T)
 
     def score(self, blend: np.ndarray) -> float:

@@ -142,7 +142,7 @@ class HillClimbResult:
         )
 
     def _selected(self, predictions: Any) -> Library:
-        chosen = np.flatnonzero(self.counts)
+        chosen = np.flatnonzero(self.counts).tolist()
         names = [self.names[index] for index in chosen]
         given = named_members(predictions)
         unnamed = all(name == f"member_{index}" for index, name in enumerate(self.names))

@@ -51,9 +51,18 @@ class Walk:
         self._looked_ahead: dict[bytes, Point | None] = {}
         self._confirmed: dict[bytes, float] = {}
         self._reported: set[bytes] = set()
+        self._careful = False
 
     def run(self) -> Route:
-        """Climb. Looking ahead or subtracting never ends worse than going without.
+        """Climb. The kept blend's loss is exactly that of its predictions."""
+        route = self._climb()
+        if abs(self._exact_loss(route.best) - route.best.loss) > _TIE * abs(route.best.loss):
+            self._careful = True  # rounding shows here: it breaks ties, or errors cancel
+            route = self._climb()
+        return route
+
+    def _climb(self) -> Route:
+        """Looking ahead or subtracting never ends worse than going without.
 
         A move that is better now can lead somewhere worse. So the classic climber, which looks
         ahead but stops at its first failure, competes with a walk of single steps that goes on
@@ -167,12 +176,15 @@ class Walk:
 
     def _confirm(self, point: Point, goal: float) -> Point:
         """Make sure that a new best is not an accident of rounding."""
-        if point.loss >= goal:
-            return point
+        if self._careful and point.loss < goal:
+            return point._replace(loss=self._exact_loss(point))
+        return point
+
+    def _exact_loss(self, point: Point) -> float:
         key = point.counts.tobytes()
         if key not in self._confirmed:
-            self._confirmed[key] = self._kernel.confirm(point.counts, point.loss)
-        return point._replace(loss=self._confirmed[key])
+            self._confirmed[key] = self._kernel.loss(point.counts)
+        return self._confirmed[key]
 
     def _announce(self, point: Point) -> None:
         if self._report is not None and (key := point.counts.tobytes()) not in self._reported:

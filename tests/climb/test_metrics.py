@@ -4,6 +4,7 @@ from scipy.special import expit, logit, softmax
 from scipy.stats import rankdata
 from sklearn import metrics
 from sklearn.metrics import get_scorer, make_scorer
+from threadpoolctl import threadpool_info
 
 from skclimb._climb import hill_climb, score_predictions
 from skclimb._climb.kernels.screened import ScreenedKernel
@@ -112,12 +113,17 @@ def test_screening_scores_fewer_steps_and_loses_nothing(task, scoring, options, 
     assert sum(scored) < 0.8 * 20 * 21 * (3 if "allow_negative" in options else 1)
 
 
-@pytest.mark.parametrize("scoring", ["neg_brier_score", "neg_log_loss", "roc_auc"])
-def test_results_do_not_depend_on_n_jobs(scoring):
-    P, y = library("binary", 60_000, 9)
+@pytest.mark.parametrize(
+    ("scoring", "shape"),
+    [("neg_brier_score", (110_000, 40)), ("neg_log_loss", (110_000, 40)), ("roc_auc", (40_000, 9))],
+)
+def test_results_do_not_depend_on_n_jobs(scoring, shape):
+    P, y = library("binary", *shape)
+    pools = threadpool_info()
     one, two = (hill_climb(P, y, scoring=scoring, max_size=5, n_jobs=n) for n in (1, 2))
-    assert one.counts.tolist() == two.counts.tolist()
-    assert one.score == pytest.approx(two.score, rel=1e-13)
+    assert one.history == two.history
+    assert one.score == pytest.approx(sklearn_score(scoring, y, one.predict(P)), rel=1e-11)
+    assert threadpool_info() == pools
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -31,8 +31,8 @@ class Kernel(ABC):
         """The loss of one blend, exactly as it would be predicted."""
 
     @abstractmethod
-    def confirm(self, counts: np.ndarray, loss: float) -> float:
-        """`loss(counts)`, given what `losses` found: recomputed only if rounding could show."""
+    def losses_without(self, counts: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """The loss with all copies of one member taken out, for each of `members`."""
 
     def step_losses(self, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The loss after each single step. The least is exact; others may be estimates."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.library import Library
 from skclimb._climb.metrics.squared import Brier, SquaredError
+from skclimb._climb.threads import Threads
 
 MAX_MEMBERS = 8192  # the matrix then takes 270 MB per output
 _STRIP = 128
@@ -56,22 +58,22 @@ class GramKernel(Kernel):
     def loss(self, counts: np.ndarray) -> float:
         chosen = np.flatnonzero(counts)
         weights = counts[chosen] / counts.sum()
-        sums = np.zeros(self.gram.shape[1])
-        for member, weight in zip(chosen, weights, strict=True):
-            sums += weight * (weights @ self._cells(chosen, member))
-        return self.confirm(counts, float(self._metric.finish(sums.clip(min=0)[None])[0]))
-
-    def confirm(self, counts: np.ndarray, loss: float) -> float:
-        weights = counts / np.add.reduce(counts)
-        terms = (weights * weights) @ self.squares
-        if loss >= self._metric.finish(_CANCELLATION * terms[None])[0]:
-            return loss
-        chosen = np.flatnonzero(counts)
-        members = map(self._library.member, chosen)
+        self._move_to(counts)
+        sums = weights @ self._products[chosen] / counts.sum()
+        if (sums >= _CANCELLATION * (weights**2 @ self.squares[chosen])).all():
+            return float(self._metric.finish(sums[None])[0])
+        members = self._library.selected(counts)
         blend = self._blender.blend(members, counts[chosen], [None] * len(chosen))
         return self._metric.loss(np.atleast_2d(blend.T))
 
-    def without(self, part: np.ndarray) -> np.ndarray | None:
+    def losses_without(self, counts: np.ndarray, members: np.ndarray) -> np.ndarray:
+        self._move_to(counts)
+        copies = counts[members, None].astype(np.float64)
+        sums = counts @ self._products[: self.n_members]
+        sums = sums + copies * (copies * self.squares[members] - 2 * self._products[members])
+        return self._metric.finish(sums.clip(min=0) / (counts.sum() - copies) ** 2)
+
+    def rest(self, part: np.ndarray) -> np.ndarray | None:
         """Overwrite some rows' Gram matrix with the other rows'; None if that is imprecise."""
         rest = np.subtract(self.gram, part, out=part)
         precise = rest[self._offsets + self._members] >= _CANCELLATION * self.squares
@@ -89,30 +91,38 @@ class GramKernel(Kernel):
             self._products[:] = 0
             change, changed = counts, counts.nonzero()[0]
         added, subtracted = self._products[: self.n_members], self._products[self.n_members :]
-        for member in changed:
+        for member in changed.tolist():
             added += change[member] * self._cells(self._members, member)
         np.negative(added, out=subtracted)
         self._counts = counts
 
 
-def gram_matrix(library: Library, metric: SquaredError, blender: Blender) -> np.ndarray:
+def gram_matrix(
+    library: Library, metric: SquaredError, blender: Blender, threads: Threads
+) -> np.ndarray:
     """Weighted products of residuals, as (cells, outputs), accumulated in float64."""
     strips = list(_strips(len(library.members)))
     pooled = isinstance(metric, Brier)  # its classes are summed, so they can share a matrix
-    gram = np.zeros((strips[-1][1].stop, 1 if pooled else library.width))
     weights = metric.target.weights
-    order = "K" if library.width == 1 else "C"
-    for rows, block in library.blocks():
-        residuals = blender.enter(block).astype(np.float64, order=order)  # type: ignore[call-overload]
-        residuals -= metric.truth[:, rows]
-        if weights is not None:
-            residuals *= np.sqrt(weights[rows])
-        if pooled:
-            residuals = residuals.reshape(len(residuals), 1, -1)
-        for output, matrix in enumerate(residuals.swapaxes(0, 1)):
-            for members, cells in strips:
-                gram[cells, output] += (matrix[members] @ matrix[: members.stop].T).ravel()
-    return gram
+    order: Any = "K" if library.width == 1 else "C"
+
+    def accumulate(share: slice) -> np.ndarray:
+        gram = np.zeros((strips[-1][1].stop, 1 if pooled else library.width))
+        for rows, block in library.blocks(share):
+            residuals = np.subtract(
+                blender.enter(block), metric.truth[:, rows], dtype=np.float64, order=order
+            )
+            if weights is not None:
+                residuals *= np.sqrt(weights[rows])
+            if pooled:
+                residuals = residuals.reshape(len(residuals), 1, -1)
+            for output, matrix in enumerate(residuals.swapaxes(0, 1)):
+                for members, cells in strips:
+                    gram[cells, output] += (matrix[members] @ matrix[: members.stop].T).ravel()
+        return gram
+
+    gram, *others = threads.map(accumulate, library.shares())
+    return sum(others, gram)
 
 
 def _strips(n_members: int) -> Iterator[tuple[slice, slice]]:

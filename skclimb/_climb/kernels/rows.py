@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,44 +11,52 @@ from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.likelihood import LogLoss
+from skclimb._climb.threads import Threads
 
-_TILE_CELLS = 2**15  # a quarter of a megabyte of float64 stays in the cache between passes
-_THREADED_CELLS = 2**19  # less work than this is done before a thread has woken
-
-
-@dataclass(frozen=True)
-class Threads:
-    pool: ThreadPoolExecutor
-    count: int
+_THREADED_ROWS = 2**15  # fewer are scored before a thread has woken
+_TILE_CELLS = 2**16  # half a megabyte of float64 stays in the cache between passes
 
 
 class RowKernel(Kernel):
     def __init__(
-        self, library: Library, metric: Metric, blender: Blender, threads: Threads | None
+        self, library: Library, metric: Metric, blender: Blender, threads: Threads
     ) -> None:
         super().__init__(len(library.members))
-        self._metric, self._blender, self._threads = metric, blender, threads
-        self._values = _working_copy(library, metric, blender)
+        self._metric, self._blender = metric, blender
+        shared = (metric.thread_safe or threads.requested) and library.n_rows >= _THREADED_ROWS
+        self._scorers = threads if shared else Threads()
+        self._values = _working_copy(library, metric, blender, threads)
         self._counts = np.zeros(self.n_members, dtype=np.int64)
-        self._sum = np.zeros(self._values.shape[1:])
+        self._sum: np.ndarray = np.zeros(self._values.shape[1:])
 
     def losses(self, counts: np.ndarray, moves: np.ndarray) -> np.ndarray:
         self._move_to(counts)
         score = partial(self._score, int(counts.sum()))
-        if self._threads is None or len(moves) * self._sum.size < _THREADED_CELLS:
+        if self._scorers.count == 1:
             return score(moves)
-        shares = np.array_split(moves, min(self._threads.count, len(moves)))
-        return np.concatenate(list(self._threads.pool.map(score, shares)))
+        shares = np.array_split(moves, min(self._scorers.count, len(moves)))
+        return np.concatenate(self._scorers.map(score, shares))
 
     def loss(self, counts: np.ndarray) -> float:
-        average = self._summed(counts)
-        average /= counts.sum()
-        with np.errstate(all="ignore"):
-            loss = self._metric.loss(self._blender.leave(average))
-        return np.inf if np.isnan(loss) else loss
+        return self._loss_of(self._summed(counts), counts.sum())
 
-    def confirm(self, counts: np.ndarray, loss: float) -> float:
-        return loss if self._metric.continuous else self.loss(counts)
+    def losses_without(self, counts: np.ndarray, members: np.ndarray) -> np.ndarray:
+        if not self._metric.continuous:  # subtracting rounds otherwise, which would break ties
+            others = (counts * (np.arange(self.n_members) != member) for member in members)
+            return np.array(self._scorers.map(self.loss, list(others)))
+        self._move_to(counts)
+        losses = []
+        for member in members:
+            rest = np.multiply(self._values[member], -counts[member], dtype=np.float64)
+            rest += self._sum
+            losses.append(self._loss_of(rest, counts.sum() - counts[member]))
+        return np.array(losses)
+
+    def _loss_of(self, summed: np.ndarray, total: int) -> float:
+        summed /= total
+        with np.errstate(all="ignore"):
+            loss = self._metric.loss(self._blender.leave(summed))
+        return np.inf if np.isnan(loss) else loss
 
     def _score(self, total: int, moves: np.ndarray) -> np.ndarray:
         width, n_rows = self._sum.shape
@@ -94,15 +100,21 @@ class RowKernel(Kernel):
         self._counts = counts
 
 
-def _working_copy(library: Library, metric: Metric, blender: Blender) -> np.ndarray:
+def _working_copy(
+    library: Library, metric: Metric, blender: Blender, threads: Threads
+) -> np.ndarray:
     """The members in the blend space, as (members, width, rows)."""
     own_class = isinstance(metric, LogLoss) and blender.multiclass and blender.is_average
     shape = (len(library.members), 1 if own_class else library.width, library.n_rows)
     values = np.empty(shape, dtype=library.dtype if blender.space == "linear" else np.float64)
-    for rows, block in library.blocks():
-        if own_class:  # log loss reads no other
-            block = block[:, metric.target.values[:, rows], np.arange(block.shape[2])]
-        values[:, :, rows] = block
+
+    def copy(share: slice) -> None:
+        for rows, block in library.blocks(share):
+            if own_class:  # log loss reads no other
+                block = block[:, metric.target.values[:, rows], np.arange(block.shape[2])]
+            values[:, :, rows] = block
+
+    threads.map(copy, library.shares())
     if blender.floor_members or blender.space != "linear":
         for member in values:
             member[:] = blender.enter(member, blender.knots(member))

@@ -12,11 +12,13 @@ from __future__ import annotations
 import numpy as np
 
 from skclimb._climb.blender import Blender
-from skclimb._climb.kernels.rows import RowKernel, Threads
+from skclimb._climb.kernels.rows import RowKernel
 from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import SlopedMetric
+from skclimb._climb.threads import Threads
 
 _FIRST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads
+_FEW_CHANGES = 0.03  # beyond this share, reading every row in order is faster
 _MEMORY = 0.8  # the share of the estimates' worst error that carries over to the next move
 
 
@@ -30,13 +32,15 @@ class ScreenedKernel(RowKernel):
     _metric: SlopedMetric
 
     def __init__(
-        self, library: Library, metric: SlopedMetric, blender: Blender, threads: Threads | None
+        self, library: Library, metric: SlopedMetric, blender: Blender, threads: Threads
     ) -> None:
         super().__init__(library, metric, blender, threads)
         self._curvatures = np.full(2 * self.n_members, np.nan)
         self._learnt_at = np.zeros(2 * self.n_members, dtype=np.intp)
         self._visits: list[np.ndarray] = []  # the counts from which steps were scored
         self._reach = 0.0
+        self._gradient: np.ndarray = np.zeros(self._sum.size, dtype=self._values.dtype)
+        self._products: np.ndarray = np.zeros(self.n_members)
 
     def step_losses(self, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
         signs = self.step_signs[steps]
@@ -71,9 +75,22 @@ class ScreenedKernel(RowKernel):
         average = self._sum / total
         blend = average if self._blender.is_average else self._blender.leave(average.copy())
         gradient = self._blender.pull_back(self._metric.gradient(blend), average, blend)
-        values = self._values.reshape(self.n_members, -1)
-        products = (values @ gradient.ravel().astype(values.dtype, copy=False)).astype(np.float64)
+        products = self._products_with(gradient.ravel().astype(self._values.dtype, copy=False))
         return self._metric.loss(blend), products - products @ counts / total
+
+    def _products_with(self, gradient: np.ndarray) -> np.ndarray:
+        """An absolute error's gradient changes only where a sign flips, so few rows are read."""
+        values = self._values.reshape(self.n_members, -1)
+        changed = gradient != self._gradient
+        if np.count_nonzero(changed) < _FEW_CHANGES * len(gradient):
+            cells = np.flatnonzero(changed)
+            self._products += values.take(cells, axis=1) @ (gradient[cells] - self._gradient[cells])
+        else:
+            groups = [values[first : first + 8] for first in range(0, len(values), 8)]
+            products = self._scorers.map(lambda group: np.dot(group, gradient), groups)
+            self._products = np.concatenate(products, dtype=np.float64)
+        self._gradient = gradient
+        return self._products
 
     def _least_curvatures(self, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Curvature is a squared distance from the blend, which may since have come closer."""

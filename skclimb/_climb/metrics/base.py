@@ -15,6 +15,7 @@ class Metric(ABC):
     optimum = 0.0
     additive = True  # `sums` may be given a run of rows, and the runs' sums added up
     continuous = True  # rounding in a blend cannot make the loss jump
+    thread_safe = True
 
     def __init__(self, target: Target) -> None:
         self.target = target

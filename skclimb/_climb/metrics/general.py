@@ -19,6 +19,7 @@ from skclimb._compat.scorers import ScorerParts, metric_task
 class _Called(Metric):
     additive = False
     continuous = False
+    thread_safe = False
 
     def __init__(self, target: Target, function: Any) -> None:
         super().__init__(target)

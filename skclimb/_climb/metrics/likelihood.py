@@ -37,8 +37,9 @@ class LogLoss(SlopedMetric):
         return -self._add_up(np.log(products, out=products), rows)
 
     def gradient(self, blend: np.ndarray) -> np.ndarray:
-        own = blend if self._wrong is None else blend - self._wrong
-        derivatives = np.divide(-len(blend), own, out=np.zeros_like(own), where=abs(own) > EPS)
+        derivatives = blend.copy() if self._wrong is None else blend - self._wrong
+        derivatives[(derivatives <= EPS) & (derivatives >= -EPS)] = np.inf  # flat where clipped
+        np.divide(-len(blend), derivatives, out=derivatives)
         if len(blend) > 1:
             derivatives *= self.target.indicators()
         return self._averaged(derivatives)

@@ -22,7 +22,7 @@ class RankingMetric(SlopedMetric):
         self._positions = np.arange(target.n_rows)
         self._hit_weights = self._add_up(self._hits, slice(None))
         # A class that is absent, or alone, has no curve.
-        self._columns = np.flatnonzero(self._hits.any(axis=1) & ~self._hits.all(axis=1))
+        self._columns = np.flatnonzero(self._hits.any(axis=1) & ~self._hits.all(axis=1)).tolist()
         shares = self._hit_weights if by_prevalence else np.ones(target.width)
         self._shares = shares[self._columns] / shares[self._columns].sum()
 
