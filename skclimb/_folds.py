@@ -12,7 +12,7 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from ._compat.rows import count_rows
+from skclimb._compat.rows import count_rows
 
 Split = tuple[np.ndarray, np.ndarray]
 _SEED_LIMIT = 2**31 - 1  # the boosters take a signed 32-bit seed

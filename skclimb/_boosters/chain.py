@@ -1,0 +1,47 @@
+"""Finding the final estimator under Pipelines and target transformers, in any order and depth."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+
+def unwrap(estimator: Any) -> tuple[str, Any] | None:
+    """Return the name and the estimator that a wrapper ends in; None if it is no wrapper."""
+    if isinstance(estimator, Pipeline) and estimator.steps:
+        name, inner = estimator.steps[-1]
+    elif isinstance(estimator, TransformedTargetRegressor):
+        name, inner = "regressor", estimator.regressor
+    else:
+        return None
+    return (name, inner) if hasattr(inner, "fit") else None
+
+
+def rewrap(wrapper: Any, inner: Any) -> Any:
+    """Return a shallow copy of `wrapper` that ends in `inner`."""
+    wrapper = copy.copy(wrapper)
+    if isinstance(wrapper, Pipeline):
+        wrapper.steps = [*wrapper.steps[:-1], (wrapper.steps[-1][0], inner)]
+    else:
+        wrapper.regressor = inner
+    return wrapper
+
+
+def final_estimator(estimator: Any) -> Any:
+    link = unwrap(estimator)
+    return estimator if link is None else final_estimator(link[1])
+
+
+def final_prefix(estimator: Any) -> str:
+    """Return what precedes the final estimator's parameter names, such as "model__"."""
+    link = unwrap(estimator)
+    return "" if link is None else f"{link[0]}__{final_prefix(link[1])}"
+
+
+def with_final(estimator: Any, final: Any) -> Any:
+    """Return `estimator` ending in `final`. The other steps are shared, not copied."""
+    link = unwrap(estimator)
+    return final if link is None else rewrap(estimator, with_final(link[1], final))

@@ -1,0 +1,332 @@
+"""What HillClimbRegressor and HillClimbClassifier have in common: nearly everything."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, TransformerMixin, is_classifier
+from sklearn.utils import Bunch, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from skclimb._climb import ClimbOptions, check_climb, climb
+from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
+from skclimb._ensemble.library import Failures, Member, cross_validate, out_of_fold
+from skclimb._ensemble.members import (
+    SearchEntry,
+    check_member,
+    check_member_params,
+    plan_entries,
+)
+from skclimb._ensemble.naming import active, check_names, named
+from skclimb._summary import Summary
+from skclimb._training.base import COMMON_CONSTRAINTS, CrossValidating, warn_of_unweighted
+from skclimb._training.dataset import Dataset
+from skclimb._training.evaluate import predictions_of
+from skclimb._training.job import Job
+from skclimb._training.recipe import Seed
+from skclimb._training.runner import Runner
+from skclimb._training.store import open_store
+
+_CONSTRAINTS = {
+    **COMMON_CONSTRAINTS,
+    "estimators": [list, tuple],
+    "predict_with": [StrOptions({"refit", "folds"})],
+    "on_error": [StrOptions({"raise", "drop"})],
+}
+
+
+class HillClimbEnsemble(TransformerMixin, CrossValidating):
+    _default_scoring: ClassVar[str]
+
+    def __init__(
+        self,
+        estimators: Any,
+        *,
+        scoring: Any = None,
+        cv: Any = None,
+        max_size: int = 100,
+        lookahead: int = 2,
+        patience: int | None = None,
+        tol: float = 1e-7,
+        max_members: int | None = None,
+        allow_negative: bool = False,
+        n_bags: int = 1,
+        blend_space: str = "linear",
+        clip: Any = None,
+        predict_with: str = "refit",
+        on_error: str = "raise",
+        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimators = estimators
+        self.scoring = scoring
+        self.cv = cv
+        self.max_size = max_size
+        self.lookahead = lookahead
+        self.patience = patience
+        self.tol = tol
+        self.max_members = max_members
+        self.allow_negative = allow_negative
+        self.n_bags = n_bags
+        self.blend_space = blend_space
+        self.clip = clip
+        self.predict_with = predict_with
+        self.on_error = on_error
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Cross-validate the members, climb, and refit those selected.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or list
+            Reaches the members as given. Rows go by position.
+        y : array-like
+            The target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights for training, stopping, scoring and the climb.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with the same label stay on one side of every fold.
+        **params
+            ``name__param`` for the `fit` of one member. Those with a value per row are split
+            with the rows.
+
+        Returns
+        -------
+        self
+        """
+        self._check_members()
+        seed = Seed.draw(self.random_state)
+        data = self._dataset(X, y, sample_weight, groups, params, seed)
+        if is_classifier(self) and data.classes is None:
+            raise ValueError(
+                f"y has shape {data.y.shape}, but a blend of classifiers takes one label a row. "
+                "Wrap it in MultiOutputClassifier."
+            )
+        entries = self._plan(data, seed)
+        searches = {name: each for name, each in entries.items() if isinstance(each, SearchEntry)}
+        failures = Failures(self.on_error)
+        with self._runner(data, seed) as runner:
+            runners = {name: self._search_runner(each, runner) for name, each in searches.items()}
+            members = cross_validate(entries, runner, runners, failures)
+            self._select(members, runner, seed, failures)
+        self.searches_ = {
+            name: each.search for name, each in searches.items() if name not in failures.reasons
+        }
+        self.failures_ = failures.reasons
+        failures.warn()
+        return self
+
+    def _check_members(self) -> None:
+        check_params(self, _CONSTRAINTS)
+        check_names(self.estimators, self.get_params(deep=False))
+        for name, estimator in active(self.estimators):
+            check_member(name, estimator, classifier=is_classifier(self))
+            if self.on_error == "raise":
+                check_member_params(name, estimator)
+
+    def _plan(self, data: Dataset, seed: Seed) -> dict[str, Job | SearchEntry]:
+        members = active(self.estimators)
+        scoring = self._default_scoring if self.scoring is None else self.scoring
+        check_climb(
+            self._options(),
+            scoring,
+            data.y,
+            classes=data.classes,
+            n_members=len(members),
+            sample_weight=data.weights,
+        )
+        entries = plan_entries(
+            members, data, seed, scoring, keep_models=self.predict_with == "folds"
+        )
+        jobs = {
+            name: each if isinstance(each, Job) else each.plan.jobs[0]
+            for name, each in entries.items()
+        }
+        warn_of_unweighted(data, {name: job.estimator for name, job in jobs.items()})
+        return entries
+
+    def _options(self) -> ClimbOptions:
+        return ClimbOptions(
+            **{each.name: getattr(self, each.name) for each in fields(ClimbOptions)}
+        )
+
+    def _search_runner(self, entry: SearchEntry, runner: Runner) -> Runner:
+        """A search keeps its own `n_jobs` and `memory` only where the blend sets none."""
+        search = entry.search
+        n_jobs = search.n_jobs if self.n_jobs is None else self.n_jobs
+        store = runner.store
+        if store is None and search.memory is not None:
+            seeded = search.random_state is not None or self.random_state is not None
+            store = open_store(search.memory, runner.data, seeded=seeded)
+        if n_jobs == self.n_jobs and store is runner.store:
+            return runner
+        return Runner(runner.data, n_jobs, store, runner.progress)
+
+    def _select(
+        self, members: list[Member], runner: Runner, seed: Seed, failures: Failures
+    ) -> None:
+        """Climb, and fit what was selected; climb again if a member drops out at that point."""
+        data, models = runner.data, dict[str, Any]()
+        while True:
+            members = [member for member in members if member.name not in failures.reasons]
+            failures.check_some_remain(members)
+            predictions = out_of_fold(members, data)
+            result = climb(
+                predictions,
+                data.y,
+                names=[member.name for member in members],
+                classes=data.classes,
+                scoring=self.scoring,
+                sample_weight=data.weights,
+                options=self._options(),
+                heldout_folds=[rows for _, rows in data.splits],
+                n_jobs=self.n_jobs,
+                random_state=seed.value,
+                progress=runner.progress,
+            )
+            selected = [members[at] for at in np.flatnonzero(result.counts)]
+            needed = [member for member in selected if member.name not in models]
+            models |= self._models(needed, runner, failures)
+            if all(member.name in models for member in selected):
+                break
+
+        self._start_fitted_state(data.X)
+        if data.classes is not None:
+            self.classes_ = data.classes
+        self.result_ = result
+        self.oof_predictions_ = predictions
+        self.member_params_ = [member.params for member in members]
+        self.member_n_rounds_ = np.array([member.result.n_rounds for member in members])
+        self.member_fit_times_ = np.array(
+            [sum(fold.fit_time for fold in member.result.folds) for member in members]
+        )
+        self.member_names_ = np.array(result.names, dtype=object)
+        self.member_scores_ = result.member_scores
+        self.counts_ = result.counts
+        self.weights_ = result.weights
+        self.oof_score_ = result.score
+        self.heldout_score_ = result.heldout_score
+        self.history_ = result.history
+        self.estimators_ = [models[member.name] for member in selected]
+        self.named_estimators_ = Bunch(**{member.name: models[member.name] for member in selected})
+
+    def _models(self, members: list[Member], runner: Runner, failures: Failures) -> dict[str, Any]:
+        if self.predict_with == "folds":
+            return {each.name: [fold.model for fold in each.result.folds] for each in members}
+        models = {}
+        runner.progress.expect(len(members), "refit")
+        for position, result in runner.run([member.refit_job for member in members]):
+            name = members[position].name
+            if result.error is not None:
+                failures.add_result(name, result)
+            else:
+                models[name] = result.folds[0].model
+            runner.progress.step(f"[refit] {name}")
+        return models
+
+    def _member_predictions(self, X: Any) -> list[np.ndarray]:
+        check_is_fitted(self)
+        X, classes = self._as_in_fit(X), self.result_.classes
+        predictions = []
+        for name, models in self.named_estimators_.items():
+            if isinstance(models, list):
+                folds = (predictions_of(each, X, classes).astype(np.float64) for each in models)
+                values = np.asarray(sum(folds)) / len(models)
+            else:
+                values = predictions_of(models, X, classes)
+            if not (finite := np.isfinite(values)).all():
+                rows = np.flatnonzero(~finite.reshape(len(values), -1).all(axis=1))
+                raise ValueError(
+                    f"Member {name!r} predicted NaN or infinity for {len(rows):,} of "
+                    f"{len(values):,} rows (first: row {rows[0]}). Impute its input."
+                )
+            predictions.append(values)
+        return predictions
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the selected members' predictions, side by side.
+
+        A member has one column, or one for each output or, beyond two, each class. On the
+        training rows these are in-sample: to train on them, use `oof_predictions_`.
+        """
+        return np.column_stack(self._member_predictions(X)).astype(np.float64, copy=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns of `transform`."""
+        check_is_fitted(self)
+        names = list(self.named_estimators_)
+        if self.oof_predictions_.ndim == 3:
+            parts = getattr(self, "classes_", range(self.oof_predictions_.shape[2]))
+            names = [f"{name}_{part}" for name in names for part in parts]
+        return np.array(names, dtype=object)
+
+    def summary(self) -> Summary:
+        """Tabulate the members, and set the blend beside the best of them and their average.
+
+        Returns
+        -------
+        Summary
+            Each member's own score, count, weight, the score lost by dropping it, and the
+            seconds that its folds took to fit.
+        """
+        check_is_fitted(self)
+        return self.result_.summary().with_column("fit_time", self.member_fit_times_)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; if `deep`, also each member and its ``name__param``."""
+        params = super().get_params(deep=deep)
+        for name, estimator in named(self.estimators) if deep else ():
+            params[name] = estimator
+            if hasattr(type(estimator), "get_params"):
+                inner = estimator.get_params(deep=True)
+                params |= {f"{name}__{key}": value for key, value in inner.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A member's name replaces it, with an estimator or "drop"."""
+        self.estimators = params.pop("estimators", self.estimators)
+        pairs = named(self.estimators)
+        if any(name in params for name, _ in pairs):
+            self.estimators = [(name, params.pop(name, estimator)) for name, estimator in pairs]
+        return super().set_params(**params)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        members = [
+            get_tags(estimator)
+            for _, estimator in active(self.estimators)
+            if hasattr(type(estimator), "__sklearn_tags__")
+        ]
+        for name in ("allow_nan", "sparse", "string", "categorical", "pairwise"):
+            accepted = [getattr(member.input_tags, name) for member in members]
+            setattr(tags.input_tags, name, bool(accepted) and all(accepted))
+        tags.input_tags.positive_only = any(each.input_tags.positive_only for each in members)
+        tags.target_tags.multi_output = not isinstance(self, ClassifierMixin) and all(
+            member.target_tags.multi_output for member in members
+        )
+        return tags
+
+    def _sk_visual_block_(self) -> Any:
+        members = active(self.estimators)
+        if hasattr(self, "result_"):
+            counts = self.counts_[self.counts_ != 0]
+            members = [
+                (f"{name}: {count} of {counts.sum()}", model[0] if type(model) is list else model)
+                for (name, model), count in zip(self.named_estimators_.items(), counts, strict=True)
+            ]
+        return VisualBlock(
+            "parallel", [each for _, each in members], names=[name for name, _ in members]
+        )

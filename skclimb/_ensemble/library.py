@@ -1,0 +1,151 @@
+"""Cross-validating the members into a library of out-of-fold predictions."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from skclimb._ensemble.members import SearchEntry
+from skclimb._search.results import record_results, warn_if_capped
+from skclimb._search.track import run_search
+from skclimb._training.dataset import Dataset
+from skclimb._training.job import Job, Result
+from skclimb._training.recipe import with_rounds
+from skclimb._training.runner import Runner
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    job: Job
+    result: Result
+    #: What a search sampled for it.
+    params: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def refit_job(self) -> Job:
+        return Job(with_rounds(self.job.estimator, self.result.n_rounds), prefix=self.job.prefix)
+
+
+class Failures:
+    """What `on_error` does with a member that fails."""
+
+    def __init__(self, on_error: str) -> None:
+        self._drops = on_error == "drop"
+        self.reasons: dict[str, str] = {}
+        self._first: Exception | None = None
+
+    def add(self, name: str, error: Exception) -> None:
+        """Take an error whose message names the member."""
+        if not self._drops:
+            error.args = (f'{error}\nTo go on without it, pass on_error="drop".',)
+            raise error
+        self.reasons[name] = str(error)
+        self._first = self._first or error
+
+    def add_result(self, name: str, result: Result) -> None:
+        self.add(name, result.as_exception(f"Member {name!r} failed {result.describe_error()}"))
+
+    def check_some_remain(self, members: list[Member]) -> None:
+        if not members:
+            raise ValueError(f"Every member failed. The first: {self._first}") from self._first
+
+    def warn(self) -> None:
+        if self.reasons:
+            warnings.warn(
+                f"Dropped {len(self.reasons)} member(s):\n" + "\n".join(self.reasons.values()),
+                FitFailedWarning,
+                stacklevel=3,
+            )
+
+
+def cross_validate(
+    entries: dict[str, Job | SearchEntry],
+    runner: Runner,
+    search_runners: dict[str, Runner],
+    failures: Failures,
+) -> list[Member]:
+    """Return the members in the order of their entries, a search's candidates in its place."""
+    found = {}
+    # Plain members go first, so that a mistake in one shows before a long search.
+    plain = [(name, job) for name, job in entries.items() if isinstance(job, Job)]
+    runner.progress.expect(len(plain), "members")
+    for position, result in runner.run([job for _, job in plain]):
+        name, job = plain[position]
+        if result.error is not None:
+            failures.add_result(name, result)
+        else:
+            warn_if_capped(job, result, f"Member {name!r}")
+            found[name] = _usable([Member(name, job, result)], runner.data, failures)
+        runner.progress.step(f"[members] {name}: {'complete' if found.get(name) else 'failed'}")
+    for name, entry in entries.items():
+        if isinstance(entry, SearchEntry):
+            candidates = _candidates(name, entry, search_runners[name], failures)
+            found[name] = _usable(candidates, runner.data, failures)
+    return [member for name in entries for member in found.get(name, ())]
+
+
+def _candidates(name: str, entry: SearchEntry, runner: Runner, failures: Failures) -> list[Member]:
+    plan = entry.blend_plan
+    try:
+        records = run_search(plan, runner, name, for_blend=True)
+    except Exception as cause:
+        failures.add(name, Result(error=cause).as_exception(f"Member {name!r} failed: {cause}"))
+        return []
+    record_results(entry.search, entry.plan, records)
+    entry.search.refit = False  # the blend refits the candidates that it selects
+    return [
+        Member(f"{name}#{at}", plan.jobs[at], record.result, plan.params[at])
+        for at, record in enumerate(records)
+        if record.status == "complete"
+    ]
+
+
+def _usable(members: list[Member], data: Dataset, failures: Failures) -> list[Member]:
+    usable = []
+    for member in members:
+        if problem := _problem_with(member, data):
+            failures.add(member.name, ValueError(f"Member {member.name!r} predicted {problem}"))
+        else:
+            usable.append(member)
+    return usable
+
+
+def _row_shape(data: Dataset) -> tuple[int, ...]:
+    if data.classes is None:
+        return data.y.shape[1:]
+    return () if len(data.classes) == 2 else (len(data.classes),)
+
+
+def _problem_with(member: Member, data: Dataset) -> str | None:
+    bad = []
+    for fold, ((_, rows), result) in enumerate(zip(data.splits, member.result.folds, strict=True)):
+        values, expected = np.asarray(result.predictions), (len(rows), *_row_shape(data))
+        if values.shape != expected:
+            return f"shape {values.shape} in fold {fold}, not {expected}."
+        finite = np.isfinite(values.astype(float, copy=False)).reshape(len(rows), -1).all(axis=1)
+        bad += [(row, fold) for row in rows[~finite]]
+    if not bad:
+        return None
+    row, fold = min(bad)
+    return (
+        f"NaN or infinity for {len({row for row, _ in bad}):,} of {data.n_rows:,} rows "
+        f"(first: row {row}, fold {fold}). Impute its input."
+    )
+
+
+def out_of_fold(members: list[Member], data: Dataset) -> np.ndarray:
+    """Return (rows, members[, classes or outputs]): repeats averaged, NaN if never held out."""
+    total = np.zeros((len(members), data.n_rows, *_row_shape(data)))
+    times = np.zeros(data.n_rows)
+    for fold, (_, rows) in enumerate(data.splits):
+        np.add.at(times, rows, 1)
+        for own, member in zip(total, members, strict=True):
+            np.add.at(own, rows, np.asarray(member.result.folds[fold].predictions, dtype=float))
+    times[times == 0] = np.nan
+    total /= times.reshape(-1, *[1] * len(_row_shape(data)))
+    return np.moveaxis(total, 0, 1)

@@ -1,0 +1,93 @@
+"""HillClimbRegressor."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from skclimb._ensemble.base import HillClimbEnsemble
+
+
+class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
+    """A blend of regressors, with integer counts climbed on their out-of-fold predictions.
+
+    Parameters
+    ----------
+    estimators : list
+        ``(name, estimator)`` pairs or bare estimators; "drop" leaves one out. An
+        `EarlyStoppingRandomSearch` runs once, on the blend's folds, and each candidate that it
+        completes becomes a member. A booster with early stopping set is stopped on the folds.
+    scoring : str or scorer, default=None
+        What the climb maximises. None is RMSE.
+    cv : int, splitter or iterable of splits, default=None
+        Five folds by default, by group if `fit` gets `groups`. Rows never held out are left out
+        of the climb; repeats are averaged.
+    max_size, lookahead, patience, tol, max_members, allow_negative, n_bags, blend_space, clip
+        The climb's options, as in `hill_climb`.
+    predict_with : {"refit", "folds"}, default="refit"
+        Refit the selected members on all rows, or average their fold models.
+    on_error : {"raise", "drop"}, default="raise"
+        What to do with a member that fails or predicts NaN.
+    memory : path or joblib.Memory, default=None
+        Where finished work is kept, so that the same call resumes. Needs `random_state`.
+    n_jobs : int, default=None
+        Cores for the whole fit, members' threads included; -1 is all. None trains one model at a
+        time with its own thread settings.
+    random_state : int or RandomState, default=None
+        Seeds the bags, and copies of any member or splitter left unseeded.
+    verbose : int, default=0
+        1 shows a progress bar, 2 a line for each member, candidate and move.
+
+    Attributes
+    ----------
+    member_names_ : ndarray of shape (n_members,)
+        Candidate 7 of a search named "xgb" is "xgb#7".
+    member_scores_, counts_, weights_ : ndarray of shape (n_members,)
+        Each member's out-of-fold score, its copies in the blend, and their share.
+    member_params_ : list of dict
+        What a search sampled for each member; empty for the others.
+    member_n_rounds_, member_fit_times_ : ndarray of shape (n_members,)
+        The round count at which it was stopped (else 0), and the seconds its folds took.
+    estimators_ : list
+        The selected members, fitted. With ``predict_with="folds"``, a list of models for each.
+    named_estimators_ : Bunch
+        The same, by name.
+    oof_predictions_ : ndarray of shape (n_samples, n_members[, n_outputs])
+        NaN for rows never held out.
+    oof_score_ : float
+        The blend's score on those predictions. The climb optimised it, so it flatters.
+    heldout_score_ : float
+        The score with each fold blended by weights climbed on the others; NaN for a single
+        split. It is not a nested estimate: stopping and searches saw every fold.
+    history_ : list of dict
+        The climb's moves, as in `HillClimbResult`.
+    result_ : HillClimbResult
+        The climb's whole result.
+    searches_ : dict
+        Each search by name, with its `cv_results_` and `learning_curves_` but no refit.
+    failures_ : dict
+        Why each dropped member failed, by name.
+    n_features_in_, feature_names_in_
+        As usual in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn.neighbors import KNeighborsRegressor
+    >>> from skclimb import HillClimbRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> blend = HillClimbRegressor([Ridge(0.1), KNeighborsRegressor(20)]).fit(X, y)
+    >>> bool(blend.oof_score_ > blend.member_scores_.max())
+    True
+    """
+
+    __module__ = "skclimb"
+    _default_scoring = "neg_root_mean_squared_error"
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the blend of the selected members' predictions."""
+        predictions = self._member_predictions(X)
+        return self.result_.blend(predictions)

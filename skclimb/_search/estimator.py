@@ -1,0 +1,299 @@
+"""EarlyStoppingRandomSearch."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skclimb._boosters import find_adapter
+from skclimb._boosters.chain import final_estimator
+from skclimb._compat.estimators import VisualBlock
+from skclimb._search.plan import check_search, plan_search
+from skclimb._search.results import record_results
+from skclimb._search.track import run_search
+from skclimb._training.base import CrossValidating, warn_of_unweighted
+from skclimb._training.job import Job
+from skclimb._training.recipe import Seed, with_rounds
+from skclimb._training.weights import scorer_takes_weights, split_off_weights
+
+
+def _winner_has(method: str) -> Callable[[Any], bool]:
+    def check(search: Any) -> bool:
+        search._check_refitted(method)
+        getattr(getattr(search, "best_estimator_", search.estimator), method)
+        return True
+
+    return check
+
+
+class EarlyStoppingRandomSearch(CrossValidating):
+    """Random search that stops a gradient booster early in every fold, and races the candidates.
+
+    A drop-in for `RandomizedSearchCV`. Each fold's held-out rows both stop and score. A candidate
+    gets one round count for all folds, the best of their mean validation curve, so
+    ``cross_val_score(clone(best_estimator_), X, y, cv=the same splits)`` gives `best_score_`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        An XGBoost, LightGBM, CatBoost or HistGradientBoosting model, bare or at the end of
+        Pipelines and `TransformedTargetRegressor`. Any other estimator is searched without
+        stopping.
+    param_distributions : dict or list of dicts, default=None
+        Parameter names with scipy distributions, lists or arrays. None takes the booster's
+        built-in space.
+    n_iter : int, default=40
+        Candidates to sample. A larger value keeps those of a smaller one.
+    scoring : str, callable, list or dict, default=None
+        One or several scikit-learn scorers. None uses the estimator's `score`.
+    cv : int, splitter or iterable of splits, default=None
+        Five folds by default; stratified for classifiers, and by group if `fit` gets `groups`.
+    early_stopping_rounds : int, default=None
+        Rounds without a new best before stopping. None takes the booster's own, else 20.
+    max_rounds : int, default=None
+        The most rounds. None takes the booster's own, else 10,000.
+    race : bool, default=True
+        Drop hopeless candidates early. There is no race if `refit` is a callable, or is False
+        with several metrics.
+    max_time : float, default=None
+        Seconds after which unfinished candidates are skipped. One always completes, and the
+        refit comes on top.
+    refit : bool, str or callable, default=True
+        Refit the winner on all rows. With several metrics, the name of the one that decides.
+        A callable gets `cv_results_` and returns the winner's index.
+    error_score : float or "raise", default=np.nan
+        The score shown for a failed candidate, which never wins.
+    memory : path or joblib.Memory, default=None
+        Where finished work is kept, so that the same call resumes. Needs `random_state`.
+    n_jobs : int, default=None
+        Cores for everything, boosters' threads included; -1 is all. None trains one model at a
+        time with its own thread settings.
+    random_state : int or RandomState, default=None
+        Seeds the sampling, and copies of any estimator or splitter left unseeded.
+    verbose : int, default=0
+        1 shows a progress bar, 2 a line for each candidate.
+
+    Attributes
+    ----------
+    cv_results_ : dict
+        As in `RandomizedSearchCV`, plus `n_rounds` and `status` ("complete", "pruned", "failed"
+        or "skipped"). Only complete candidates have scores.
+    best_estimator_ : estimator
+        The winner, fitted on all rows for `best_n_rounds_` with stopping off.
+    best_params_ : dict
+        The winner's sampled parameters.
+    best_score_ : float
+        Its mean held-out score. Not set if `refit` is a callable.
+    best_index_ : int
+        Its row in `cv_results_`.
+    best_n_rounds_ : int or None
+        Its round count; None for an estimator without rounds.
+    learning_curves_ : list of ndarray
+        Each candidate's mean validation value by round, greater being better. For a pruned
+        candidate it is the race's last look at it.
+    curve_metric_ : str or None
+        The metric of those curves.
+    scorer_ : callable or dict
+        The scorer, or the scorers by name.
+    multimetric_ : bool
+        Whether there are several metrics.
+    n_splits_ : int
+        The number of folds.
+    refit_time_ : float
+        Seconds that the refit took.
+    classes_, n_features_in_, feature_names_in_
+        As usual in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from xgboost import XGBRegressor
+    >>> from skclimb import EarlyStoppingRandomSearch
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> search = EarlyStoppingRandomSearch(XGBRegressor(), n_iter=5, cv=3, random_state=0)
+    >>> search.fit(X, y).best_estimator_.n_estimators == search.best_n_rounds_
+    True
+    """
+
+    __module__ = "skclimb"
+
+    best_index_: int
+    multimetric_: bool
+    scorer_: Any
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any = None,
+        *,
+        n_iter: int = 40,
+        scoring: Any = None,
+        cv: Any = None,
+        early_stopping_rounds: int | None = None,
+        max_rounds: int | None = None,
+        race: bool = True,
+        max_time: float | None = None,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
+        error_score: float | str = np.nan,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.param_distributions = param_distributions
+        self.n_iter = n_iter
+        self.scoring = scoring
+        self.cv = cv
+        self.early_stopping_rounds = early_stopping_rounds
+        self.max_rounds = max_rounds
+        self.race = race
+        self.max_time = max_time
+        self.refit = refit
+        self.error_score = error_score
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Search, then refit the winner on all rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or list
+            Reaches the estimator as given. Rows go by position.
+        y : array-like
+            The target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights for training, stopping and scoring.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with the same label stay on one side of every fold.
+        **params
+            For the final estimator's `fit`, or ``step__name`` for a step of a Pipeline. Those
+            with a value per row are split with the rows.
+
+        Returns
+        -------
+        self
+        """
+        check_search(self)
+        seed = Seed.draw(self.random_state)
+        sample_weight, params = split_off_weights(self.estimator, sample_weight, params)
+        data = self._dataset(X, y, sample_weight, groups, params, seed)
+        plan = plan_search(self, data, seed)
+        finals = (final_estimator(job.estimator) for job in plan.jobs)
+        warn_of_unweighted(data, {type(final).__name__: final for final in finals})
+        with self._runner(data, seed) as runner:
+            records = run_search(plan, runner, "search")
+            self._start_fitted_state(data.X)
+            record_results(self, plan, records)
+            if self.refit:
+                start, best = time.perf_counter(), self.best_index_
+                winner = with_rounds(plan.jobs[best].estimator, records[best].result.n_rounds)
+                runner.progress.expect(1, "refit")
+                [(_, result)] = runner.run([Job(winner)])
+                if result.error is not None:
+                    raise result.as_exception(f"The winner failed {result.describe_error()}")
+                runner.progress.step(f"[refit] candidate {best}")
+                self.best_estimator_ = result.folds[0].model
+                self.refit_time_ = time.perf_counter() - start
+        return self
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Score `best_estimator_` with the scorer that picked it."""
+        self._check_refitted("score")
+        check_is_fitted(self)
+        if self.multimetric_ and not isinstance(self.refit, str):
+            raise ValueError("With several metrics, score needs refit to name one. Use scorer_.")
+        scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
+        weighted = sample_weight is not None and scorer_takes_weights(scorer)
+        weights = {"sample_weight": sample_weight} if weighted else {}
+        with config_context(enable_metadata_routing=False):
+            score = scorer(self.best_estimator_, self._as_in_fit(X), y, **weights)
+        return score[self.refit] if isinstance(score, dict) else score
+
+    @available_if(_winner_has("predict"))
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Call `predict` of `best_estimator_`."""
+        return self._ask_winner("predict", X, params)
+
+    @available_if(_winner_has("predict_proba"))
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Call `predict_proba` of `best_estimator_`."""
+        return self._ask_winner("predict_proba", X, params)
+
+    @available_if(_winner_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Any:
+        """Call `predict_log_proba` of `best_estimator_`."""
+        return self._ask_winner("predict_log_proba", X, {})
+
+    @available_if(_winner_has("decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        """Call `decision_function` of `best_estimator_`."""
+        return self._ask_winner("decision_function", X, {})
+
+    @available_if(_winner_has("score_samples"))
+    def score_samples(self, X: Any) -> Any:
+        """Call `score_samples` of `best_estimator_`."""
+        return self._ask_winner("score_samples", X, {})
+
+    @available_if(_winner_has("transform"))
+    def transform(self, X: Any) -> Any:
+        """Call `transform` of `best_estimator_`."""
+        return self._ask_winner("transform", X, {})
+
+    @available_if(_winner_has("inverse_transform"))
+    def inverse_transform(self, X: Any) -> Any:
+        """Call `inverse_transform` of `best_estimator_`."""
+        check_is_fitted(self)
+        return self.best_estimator_.inverse_transform(X)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.best_estimator_.classes_
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests of `fit` and `score`: weights, groups and the booster's offsets."""
+        request = copy.deepcopy(super().get_metadata_routing())
+        adapter = find_adapter(final_estimator(self.estimator))
+        for name in adapter.offset_params if adapter else ():
+            request.fit.add_request(param=name, alias=True)
+        return request
+
+    def _ask_winner(self, method: str, X: Any, params: dict[str, Any]) -> Any:
+        check_is_fitted(self)
+        return getattr(self.best_estimator_, method)(self._as_in_fit(X), **params)
+
+    def _check_refitted(self, method: str) -> None:
+        if not self.refit:
+            raise AttributeError(f"{method} needs a refitted winner, but refit=False.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "best_estimator_" if self.refit else "cv_results_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = copy.deepcopy(get_tags(self.estimator))
+        tags.array_api_support = False
+        tags.requires_fit = True
+        return tags
+
+    def _sk_visual_block_(self) -> Any:
+        name = "best_estimator_" if hasattr(self, "best_estimator_") else "estimator"
+        shown = getattr(self, name)
+        return VisualBlock(
+            "parallel",
+            [shown],
+            names=[f"{name}: {type(shown).__name__}"],
+            name_details=[str(shown)],
+        )

@@ -1,0 +1,131 @@
+"""A search's candidates and scorers, all checked before anything is trained."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from sklearn.metrics import check_scoring
+
+from skclimb._compat.estimators import (
+    HasMethods,
+    Interval,
+    StrOptions,
+    check_params,
+)
+from skclimb._compat.scorers import scorer_name
+from skclimb._search.sampling import sample_candidates, search_spaces
+from skclimb._training.base import COMMON_CONSTRAINTS
+from skclimb._training.dataset import Dataset
+from skclimb._training.job import Job
+from skclimb._training.recipe import (
+    Seed,
+    check_fit_params,
+    check_trainable,
+    own_limits,
+    settle,
+    with_params,
+    with_stopping,
+)
+from skclimb._training.weights import check_scorer
+
+_POSITIVE = Interval(Integral, 1, None, closed="left")
+_CONSTRAINTS = {
+    **COMMON_CONSTRAINTS,
+    "estimator": [HasMethods(["fit"])],
+    "param_distributions": [dict, list, tuple, None],
+    "n_iter": [_POSITIVE],
+    "scoring": [str, callable, list, tuple, set, dict, None],
+    "early_stopping_rounds": [_POSITIVE, None],
+    "max_rounds": [_POSITIVE, None],
+    "race": ["boolean"],
+    "max_time": [Interval(Real, 0, None, closed="left"), None],
+    "refit": ["boolean", str, callable],
+    "error_score": [StrOptions({"raise"}), Real],
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    params: list[dict[str, Any]]
+    #: Each candidate's training in full.
+    jobs: list[Job]
+    scorers: dict[str, Any]
+    #: The score that ranks candidates; None for the first or only one.
+    primary: str | None
+    races: bool
+    max_time: float | None
+    raises: bool
+
+
+def check_search(search: Any) -> None:
+    check_trainable(search.estimator, "The estimator")
+    check_params(search, _CONSTRAINTS)
+
+
+def plan_search(search: Any, data: Dataset, seed: Seed, prefix: str = "") -> Plan:
+    """Sample the candidates and build their jobs. `prefix` selects their fit parameters."""
+    spaces = search_spaces(search.estimator, search.param_distributions)
+    params = sample_candidates(spaces, search.n_iter, seed.value)
+    checked: set[Any] = set()
+    estimators = [settle(with_params(search.estimator, each, checked), seed) for each in params]
+    check_fit_params(estimators[0], data.params_for(prefix))
+    _check_limits_are_free(search, estimators)
+
+    scorers = _scorers(search, estimators[0])
+    for scorer in scorers.values():
+        check_scorer(scorer, data)
+    primary = search.refit if isinstance(search.refit, str) else None
+    followed = scorer_name(scorers.get(primary or "", next(iter(scorers.values()))))
+    jobs = []
+    for estimator in estimators:
+        estimator, stopping = with_stopping(
+            estimator,
+            data,
+            scoring=followed,
+            patience=search.early_stopping_rounds,
+            max_rounds=search.max_rounds,
+        )
+        jobs.append(Job(estimator, data.folds, stopping, scorers, prefix=prefix))
+    # A race needs one score to run by; a callable refit chooses by a rule of its own.
+    has_one_aim = not callable(search.refit) and (len(scorers) == 1 or primary is not None)
+    races = search.race and has_one_aim and len(jobs) > 1
+    return Plan(
+        params, jobs, scorers, primary, races, search.max_time, search.error_score == "raise"
+    )
+
+
+def is_multimetric(scoring: Any) -> bool:
+    return isinstance(scoring, list | tuple | set | dict)
+
+
+def check_refit(refit: Any, names: list[str]) -> None:
+    if refit is not False and not callable(refit) and refit not in names:
+        raise ValueError(
+            f"For multi-metric scoring, refit must name the metric that picks the winner, one of "
+            f"{names}, or be a callable or False; got {refit!r}."
+        )
+
+
+def _scorers(search: Any, estimator: Any) -> dict[str, Any]:
+    scoring = search.scoring
+    if not is_multimetric(scoring):
+        return {"score": check_scoring(estimator, scoring)}
+    check_scoring(estimator, scoring)  # refuses an empty list, repeats and the like
+    if not isinstance(scoring, dict):
+        scoring = {name: name for name in (sorted(scoring) if type(scoring) is set else scoring)}
+    check_refit(search.refit, list(scoring))
+    return {name: check_scoring(estimator, each) for name, each in scoring.items()}
+
+
+def _check_limits_are_free(search: Any, estimators: list[Any]) -> None:
+    names = "early_stopping_rounds", "max_rounds"
+    if all(getattr(search, name) is None for name in names):
+        return
+    for name, limits in zip(names, zip(*map(own_limits, estimators), strict=True), strict=True):
+        if getattr(search, name) is not None and len(set(limits) - {None}) > 1:
+            raise ValueError(
+                f"The search's {name} would override the values searched for the booster's own. "
+                f"Leave {name} unset, or take that parameter out of param_distributions."
+            )

@@ -1,0 +1,47 @@
+"""Drawing candidates, so that a larger `n_iter` keeps those of a smaller one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from skclimb._boosters import find_adapter
+from skclimb._boosters.chain import final_estimator, final_prefix
+
+# scikit-learn's method depends on n_iter; at the default n_iter, it changes at this grid size.
+_SMALL_GRID = 4000
+
+
+def search_spaces(estimator: Any, distributions: Any) -> list[dict[str, Any]]:
+    """Return the user's distributions as a list, or the built-in ones of the booster found."""
+    if distributions is not None:
+        return [dict(distributions)] if isinstance(distributions, Mapping) else list(distributions)
+    booster, prefix = final_estimator(estimator), final_prefix(estimator)
+    if (adapter := find_adapter(booster)) is None:
+        raise ValueError(
+            f"There is no built-in space for {type(booster).__name__}, only for gradient "
+            "boosters. Pass param_distributions."
+        )
+    return [{prefix + name: values for name, values in adapter.default_space(booster).items()}]
+
+
+def sample_candidates(spaces: list[dict[str, Any]], n_iter: int, seed: int) -> list[dict[str, Any]]:
+    """Sample as `RandomizedSearchCV` does: without repeats if every parameter is a list."""
+    sampler = ParameterSampler(spaces, n_iter, random_state=seed)  # it checks the spaces too
+    if any(hasattr(values, "rvs") for space in spaces for values in space.values()):
+        return list(sampler)
+    grid = ParameterGrid(spaces)
+    size, generator = len(grid), np.random.RandomState(seed)
+    if size == 0:
+        raise ValueError("param_distributions is an empty list. Give it at least one dict.")
+    if size <= n_iter:
+        return [grid[position] for position in range(size)]
+    if size < _SMALL_GRID:
+        return [grid[position] for position in generator.permutation(size)[:n_iter]]
+    positions: dict[int, None] = {}
+    while len(positions) < n_iter:
+        positions[int(generator.randint(size, dtype=np.int64))] = None
+    return [grid[position] for position in positions]

@@ -1,0 +1,1 @@
+"""Training one estimator on folds: what the search and the blends have in common."""

@@ -1,0 +1,127 @@
+"""What the search and the blends share as scikit-learn estimators."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import joblib
+import narwhals as nw
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import get_tags
+
+from skclimb._boosters import safe_clone
+from skclimb._boosters.chain import final_estimator
+from skclimb._progress import Progress
+from skclimb._training.dataset import Dataset, build_dataset
+from skclimb._training.recipe import Seed
+from skclimb._training.runner import Runner
+from skclimb._training.store import open_store
+from skclimb._training.weights import weight_param
+
+COMMON_CONSTRAINTS: dict[str, Any] = {
+    "cv": ["cv_object"],
+    "memory": [None, str, os.PathLike, joblib.Memory],
+    "n_jobs": [None, Integral],
+    "random_state": ["random_state"],
+    "verbose": ["verbose"],
+}
+
+
+class CrossValidating(MetaEstimatorMixin, BaseEstimator):
+    """An estimator that trains others on folds."""
+
+    # Asked for by default, so that they arrive with metadata routing on as they do with it off.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    cv: Any
+    memory: Any
+    n_jobs: int | None
+    verbose: int
+
+    def __sklearn_clone__(self) -> Self:
+        return safe_clone(self)
+
+    def _dataset(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any], seed: Seed
+    ) -> Dataset:
+        return build_dataset(
+            X,
+            y,
+            task=get_tags(self).estimator_type,
+            sample_weight=sample_weight,
+            groups=groups,
+            params=params,
+            cv=self.cv,
+            seed=seed.value,
+        )
+
+    @contextmanager
+    def _runner(self, data: Dataset, seed: Seed) -> Iterator[Runner]:
+        store = open_store(self.memory, data, seeded=seed.is_given)
+        # Libraries change the warning filters for a moment, which threads can make permanent.
+        with Progress(self.verbose) as progress, warnings.catch_warnings():
+            yield Runner(data, self.n_jobs, store, progress)
+
+    def _start_fitted_state(self, X: Any) -> None:
+        """Forget any earlier fit, and note the features of this one."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        if len(shape := _shape(X)) > 1:
+            self.n_features_in_ = shape[1]
+        names = _column_names(X)
+        if names and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _as_in_fit(self, X: Any) -> Any:
+        """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
+        names = _column_names(X)
+        if names is None or not hasattr(self, "feature_names_in_"):
+            shape, expected = getattr(X, "shape", ()), getattr(self, "n_features_in_", None)
+            if len(shape) > 1 and expected not in {None, shape[1]}:
+                raise ValueError(
+                    f"X has {shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{expected} features as input."
+                )
+            return X
+        fitted = self.feature_names_in_.tolist()
+        if names == fitted:
+            return X
+        missing, unknown = set(fitted) - set(names), set(names) - set(fitted)
+        if missing and unknown:
+            raise ValueError(
+                f"X lacks the columns {sorted(missing)[:5]} seen in fit, and has others: "
+                f"{sorted(map(str, unknown))[:5]}. The feature names should match."
+            )
+        # A column that is only missing may be one that the user's pipeline drops.
+        present = [name for name in fitted if name not in missing]
+        return nw.from_native(X, eager_only=True).select(present).to_native()
+
+
+def _shape(X: Any) -> tuple[int, ...]:
+    if hasattr(X, "shape"):
+        return tuple(X.shape)
+    return (len(X), len(X[0])) if isinstance(X[0], list | tuple | np.ndarray) else (len(X),)
+
+
+def _column_names(X: Any) -> list[Any] | None:
+    columns = getattr(X, "column_names", None) or getattr(X, "columns", None)
+    return None if columns is None else list(getattr(columns, "tolist", lambda: columns)())
+
+
+def warn_of_unweighted(data: Dataset, estimators: Mapping[str, Any]) -> None:
+    if data.weights is None:
+        return
+    names = [name for name, each in estimators.items() if not weight_param(final_estimator(each))]
+    if names:
+        warnings.warn(
+            f"{', '.join(map(repr, names))} cannot take sample_weight: trained unweighted, "
+            "without the rows of weight zero. Scores are still weighted.",
+            stacklevel=3,
+        )

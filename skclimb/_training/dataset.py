@@ -1,0 +1,158 @@
+"""The arguments of one `fit`, checked, with the folds drawn."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.utils import check_array, indexable
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import column_or_1d
+
+from skclimb._compat.rows import count_rows, take
+from skclimb._folds import Split, check_no_missing, draw_splits
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Sent whole to each worker. X stays as the user gave it; the rest is NumPy."""
+
+    X: Any
+    y: Any
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+    params: dict[str, Any]
+    splits: list[Split]
+    #: The sorted labels of a single classification target, else None.
+    classes: np.ndarray | None
+    #: Tells a worker that what it prepared for an earlier task still applies.
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def n_rows(self) -> int:
+        return count_rows(self.X)
+
+    @property
+    def folds(self) -> tuple[int, ...]:
+        return tuple(range(len(self.splits)))
+
+    def params_for(self, prefix: str) -> dict[str, Any]:
+        """Return the fit parameters addressed to one member, or all of them for no prefix."""
+        return {
+            name.removeprefix(prefix): value
+            for name, value in self.params.items()
+            if name.startswith(prefix)
+        }
+
+    def cut(self, value: Any, rows: np.ndarray) -> Any:
+        """Return `value` at `rows` if it has an entry for each row, else unchanged."""
+        is_array = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+        if is_array and count_rows(value) == self.n_rows:
+            return take(indexable(value)[0], rows)
+        return value
+
+
+def build_dataset(
+    X: Any,
+    y: Any,
+    *,
+    task: str | None,
+    sample_weight: Any,
+    groups: Any,
+    params: dict[str, Any],
+    cv: Any,
+    seed: int,
+) -> Dataset:
+    """Check the data and draw the folds. `task` is a scikit-learn estimator type."""
+    X = _check_features(X)
+    n_rows = count_rows(X)
+    supervised = task in {"classifier", "regressor"}
+    if y is None and supervised:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if y is not None:
+        y = _check_target(y, n_rows, task)
+    weights = None if sample_weight is None else _check_weights(sample_weight, n_rows)
+    classes = _find_classes(y) if task == "classifier" and y.ndim == 1 else None
+    splits = draw_splits(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
+    for fold, sides in enumerate(splits):
+        if weights is not None and not all(weights[rows].any() for rows in sides):
+            raise ValueError(
+                f"All training or all held-out rows of fold {fold} have weight zero. Drop the "
+                "rows of weight zero, or use a cv that shuffles."
+            )
+    groups = None if groups is None else np.asarray(groups).ravel()
+    return Dataset(X, y, weights, groups, params, splits, classes)
+
+
+def _check_features(X: Any) -> Any:
+    if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+        raise ValueError("X is a lazy frame, whose rows cannot be split. Collect it first.")
+    (X,) = indexable(X)
+    shape = getattr(X, "shape", (count_rows(X),))
+    if 0 in shape[:2]:
+        what = "sample" if shape[0] == 0 else "feature"
+        raise ValueError(
+            f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    return X
+
+
+def _check_target(y: Any, n_rows: int, task: str | None) -> np.ndarray:
+    y = np.asarray(y)
+    if y.ndim not in {1, 2} or len(y) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: X has {n_rows:,} rows and y has "
+            f"shape {y.shape}. Give a dense y with one row for each row of X."
+        )
+    if y.dtype.kind == "c":
+        raise ValueError("Complex data not supported in y.")
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = column_or_1d(y, warn=True)
+    check_no_missing(y, "y")
+    if task == "regressor" and y.dtype.kind not in "iuf":
+        try:
+            return y.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"A regressor needs a numeric y ({error}). For labels, use a classifier."
+            ) from error
+    if task == "classifier" and y.dtype == object:
+        # Numbers or booleans held as objects, as pandas leaves them once gaps are dropped.
+        is_text = np.frompyfunc(lambda label: isinstance(label, str), 1, 1)(y).astype(bool)
+        if not is_text.any():
+            return np.array(y.tolist())
+        if not is_text.all():
+            raise ValueError("y mixes text and numbers. Convert all its labels to one type.")
+    return y
+
+
+def _find_classes(y: np.ndarray) -> np.ndarray:
+    kind = type_of_target(y)
+    if kind not in {"binary", "multiclass"}:
+        raise ValueError(
+            f"Unknown label type: {kind}. A classifier needs class labels in y; for a "
+            "continuous target use a regressor."
+        )
+    classes = np.unique(y)
+    if len(classes) < 2:
+        raise ValueError("y has only one class. A classifier needs at least two.")
+    return classes
+
+
+def _check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape not in {(n_rows,), (n_rows, 1)}:
+        raise ValueError(
+            f"sample_weight has shape {weights.shape} but X has {n_rows:,} rows. "
+            "Give one weight a row."
+        )
+    if (weights < 0).any():
+        raise ValueError("sample_weight has negative values. Weights must be zero or more.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least one weight must be non-zero.")
+    return weights.ravel()

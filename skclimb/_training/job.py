@@ -1,0 +1,81 @@
+"""A unit of work as it travels to a worker, and its result as it comes back and is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When a booster's folds stop, judged on their mean validation curve."""
+
+    patience: int
+    max_rounds: int
+    #: The scorer's name, which the curve follows if the booster can compute it.
+    scoring: str | None
+    give_up: Callable[[np.ndarray], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    estimator: Any
+    #: Empty for a fit on all rows.
+    folds: tuple[int, ...] = ()
+    stopping: Stopping | None = None
+    scorers: dict[str, Any] = field(default_factory=dict)
+    #: Whether a curve in the scorer's own units may stand in for scoring the model.
+    score_from_curve: bool = False
+    keep_predictions: bool = False
+    keep_models: bool = False
+    #: Selects this estimator's fit parameters among the dataset's.
+    prefix: str = ""
+    #: The time, as `time.time()`, after which the job is dropped.
+    deadline: float | None = None
+
+
+@dataclass
+class FoldResult:
+    fit_time: float
+    score_time: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
+    predictions: np.ndarray | None = None
+    model: Any = None
+
+
+@dataclass
+class Result:
+    folds: list[FoldResult] = field(default_factory=list)
+    #: Validation values, (folds, rounds trained), and their name.
+    curves: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    metric: str | None = None
+    n_rounds: int = 0
+    n_leaves: int = 0
+    gave_up: bool = False
+    timed_out: bool = False
+    error: Exception | None = None
+    #: None if the error came from the fit on all rows.
+    error_fold: int | None = None
+
+    def describe_error(self) -> str:
+        where = "on all rows" if self.error_fold is None else f"in fold {self.error_fold}"
+        return f"{where}: {type(self.error).__name__}: {self.error}"
+
+    def as_exception(self, message: str) -> Exception:
+        """Return an error with `message`, caused by this result's and of the same broad kind."""
+        error = (TypeError if isinstance(self.error, TypeError) else ValueError)(message)
+        error.__cause__ = self.error
+        return error
+
+
+def join_folds(results: list[Result]) -> Result:
+    """Merge the results of one estimator's jobs, given in the order of their folds."""
+    if len(results) == 1:
+        return results[0]
+    for result in results:
+        if result.error is not None or result.timed_out:
+            return result
+    return Result(folds=[fold for result in results for fold in result.folds])

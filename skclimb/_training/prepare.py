@@ -1,0 +1,172 @@
+"""Fitting what surrounds the final estimator, on a fold's training rows only."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from skclimb._boosters import Rows, safe_clone
+from skclimb._boosters.chain import final_estimator, rewrap, unwrap, with_final
+from skclimb._compat.rows import take
+from skclimb._training.dataset import Dataset
+from skclimb._training.job import Job
+from skclimb._training.shared import Shared
+from skclimb._training.threads import limited
+from skclimb._training.weights import weight_param
+
+
+class _Probe(RegressorMixin, BaseEstimator):
+    """Takes the final estimator's place, to receive exactly what the wrappers would hand it."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.received_ = X, y
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return X
+
+
+@dataclass
+class Prepared:
+    """A fold as the final estimator sees it. Candidates with equal wrappers share one."""
+
+    train_rows: np.ndarray
+    train: Rows
+    #: None unless a booster needs it for stopping.
+    valid: Rows | None
+    #: Fitted, outermost first.
+    wrappers: list[Any]
+    #: For what the boosters build from these rows, such as bins.
+    shared: Shared = field(default_factory=lambda: Shared(capacity=6))
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return np.unique(self.train.y)
+
+    @property
+    def keeps_target(self) -> bool:
+        """Whether the final estimator sees y in the units in which it is scored."""
+        return all(isinstance(wrapper, Pipeline) for wrapper in self.wrappers)
+
+    def assemble(self, fitted: Any, template: Any) -> Any:
+        """Return the user's whole estimator, fitted, given its final one fitted and unfitted."""
+        for wrapper in reversed(self.wrappers):
+            template = rewrap(wrapper, template)
+            if isinstance(wrapper, Pipeline):
+                fitted = rewrap(wrapper, fitted)
+            else:
+                inner, fitted = fitted, rewrap(wrapper, safe_clone(template.regressor))
+                fitted.regressor_ = inner
+                if hasattr(inner, "feature_names_in_"):
+                    fitted.feature_names_in_ = inner.feature_names_in_
+        return fitted
+
+
+def describe_preparation(data: Dataset, job: Job) -> tuple[Any, ...]:
+    """Return all that `prepare` depends on, besides the data and the fold."""
+    return (
+        with_final(job.estimator, None),
+        job.prefix if data.params_for(job.prefix) else "",
+        data.weights is not None and weight_param(final_estimator(job.estimator)),
+        job.stopping is not None,
+        get_tags(job.estimator).input_tags.pairwise,
+    )
+
+
+def features(data: Dataset, estimator: Any, rows: np.ndarray, train_rows: np.ndarray) -> Any:
+    """Return a copy of X at `rows`; of a precomputed kernel, the training columns only."""
+    X = take(data.X, rows)
+    return take(X, train_rows, axis=1) if get_tags(estimator).input_tags.pairwise else X
+
+
+def prepare(data: Dataset, job: Job, fold: int | None, n_threads: int | None) -> Prepared:
+    """Fit the job's wrappers on a fold's training rows, or on all rows for None."""
+    estimator = job.estimator
+    train_rows = np.arange(data.n_rows) if fold is None else data.splits[fold][0]
+    params = data.params_for(job.prefix)
+    weights_name = None if data.weights is None else weight_param(final_estimator(estimator))
+    if data.weights is not None and weights_name is None:
+        train_rows = train_rows[data.weights[train_rows] > 0]
+
+    def cut(rows: np.ndarray) -> Rows:
+        own = {name: data.cut(value, rows) for name, value in params.items()}
+        X = features(data, job.estimator, rows, train_rows)
+        return Rows(X, data.cut(data.y, rows), own)
+
+    valid_rows = None
+    if job.stopping is not None and fold is not None:
+        valid_rows = data.splits[fold][1]
+        if data.classes is not None:  # a booster cannot score a class it has never seen
+            valid_rows = valid_rows[np.isin(data.y[valid_rows], np.unique(data.y[train_rows]))]
+    train, valid = cut(train_rows), None if valid_rows is None else cut(valid_rows)
+
+    metadata = {"sample_weight": data.weights, "groups": data.groups}
+    metadata = {name: value[train_rows] for name, value in metadata.items() if value is not None}
+    wrappers = []
+    while (link := unwrap(estimator)) is not None:
+        wrapper = safe_clone(rewrap(estimator, _Probe()))
+        if isinstance(wrapper, Pipeline):
+            with limited(wrapper, n_threads):
+                train, valid = _through_pipeline(wrapper, train, valid, metadata)
+        else:
+            train, valid = _through_target_transformer(wrapper, train, valid)
+        train = _passed_on(train, link[0])
+        valid = valid and _passed_on(valid, link[0])
+        wrappers.append(wrapper)
+        estimator = link[1]
+
+    if weights_name is not None:
+        train.params[weights_name] = data.cut(data.weights, train_rows)
+        if valid is not None and valid_rows is not None:
+            valid.params[weights_name] = data.cut(data.weights, valid_rows)
+    return Prepared(train_rows, train, valid, wrappers)
+
+
+def _passed_on(rows: Rows, name: str) -> Rows:
+    params = {key.removeprefix(f"{name}__"): value for key, value in rows.params.items()}
+    return rows._replace(params=params)
+
+
+def _through_pipeline(
+    pipeline: Pipeline, train: Rows, valid: Rows | None, metadata: dict[str, Any]
+) -> tuple[Rows, Rows | None]:
+    steps = dict(pipeline.steps[:-1])
+    own = {key: value for key, value in train.params.items() if key.partition("__")[0] in steps}
+    requested = {}
+    if get_config()["enable_metadata_routing"]:
+        offered = {**metadata, **train.params}
+        names = get_routing_for_object(pipeline).consumes("fit", list(offered))
+        requested = {name: offered[name] for name in names}
+    # Routing stays off unless a step asks for something: TargetEncoder can fail under it.
+    with config_context(enable_metadata_routing=bool(requested or pipeline.transform_input)):
+        pipeline.fit(train.X, train.y, **own, **requested)
+    X, y = vars(pipeline.steps[-1][1]).pop("received_")
+    used = {*own, *(name for name in requested if name not in metadata)}
+
+    def rest(rows: Rows) -> dict[str, Any]:
+        return {key: value for key, value in rows.params.items() if key not in used}
+
+    if valid is not None:
+        fitted_probe = _Probe().fit(None, None)
+        valid = Rows(rewrap(pipeline, fitted_probe).predict(valid.X), valid.y, rest(valid))
+    return Rows(X, y, rest(train)), valid
+
+
+def _through_target_transformer(
+    wrapper: Any, train: Rows, valid: Rows | None
+) -> tuple[Rows, Rows | None]:
+    wrapper.fit(train.X, train.y)
+    _, y = vars(wrapper.regressor_).pop("received_")
+    if valid is not None:
+        target = np.asarray(valid.y)
+        transformed = wrapper.transformer_.transform(target.reshape(len(target), -1))
+        valid = valid._replace(y=np.asarray(transformed).reshape(len(target), *y.shape[1:]))
+    return train._replace(y=y), valid

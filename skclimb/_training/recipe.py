@@ -1,0 +1,162 @@
+"""From the user's estimator to the seeded, quiet copy that gets trained."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterator, Mapping
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+
+from skclimb._boosters import find_adapter, safe_clone
+from skclimb._boosters.chain import final_estimator, final_prefix, with_final
+from skclimb._compat.estimators import hidden_shuffle
+from skclimb._folds import draw_seed, is_splitter, seeded_splitter
+from skclimb._training.dataset import Dataset
+from skclimb._training.job import Stopping
+
+DEFAULT_PATIENCE = 20
+DEFAULT_MAX_ROUNDS = 10_000
+
+
+class Seed(NamedTuple):
+    value: int
+    #: False if it is fresh entropy, which still keeps estimators off NumPy's global generator.
+    is_given: bool
+
+    @classmethod
+    def draw(cls, random_state: Any) -> Seed:
+        return cls(draw_seed(random_state), random_state is not None)
+
+
+def nested_estimators(estimator: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the estimator, under the path "", and every one inside it, outer ones first."""
+    yield "", estimator
+    params = estimator.get_params(deep=True)
+    for path in sorted(params, key=lambda path: path.count("__")):
+        if hasattr(type(params[path]), "get_params"):
+            yield path, params[path]
+
+
+def _swap(estimator: Any, path: str, replacement: Any) -> Any:
+    if not path:
+        return replacement
+    estimator.set_params(**{path: replacement})
+    return estimator
+
+
+def with_params(estimator: Any, params: Mapping[str, Any], checked: set[Any]) -> Any:
+    """Return a copy on which `params` take effect. `checked` saves checking names twice."""
+    estimator = safe_clone(estimator)
+
+    def owner_path(key: str) -> str:
+        return key.rpartition("__")[0]
+
+    # Outer parameters first: they may replace the step that inner ones belong to.
+    keys = sorted(params, key=lambda key: (key.count("__"), owner_path(key)))
+    for path, group in groupby(keys, owner_path):
+        values = {key.rpartition("__")[2]: safe_clone(params[key]) for key in group}
+        owner = estimator.get_params(deep=True).get(path) if path else estimator
+        if (adapter := find_adapter(owner)) is not None:
+            if (names := (type(owner), *values)) not in checked:
+                adapter.check(owner, values, ())
+                checked.add(names)
+            estimator = _swap(estimator, path, adapter.configure(owner, values))
+        else:
+            values = {f"{path}__{name}" if path else name: value for name, value in values.items()}
+            _check_names(estimator, values)
+            estimator.set_params(**values)
+    return estimator
+
+
+def _check_names(estimator: Any, names: Collection[str]) -> None:
+    known = estimator.get_params(deep=True)
+    for name in names:
+        if name not in known:
+            close = [key for key in known if key.endswith(f"__{name.rpartition('__')[2]}")]
+            close = close or difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[-1]!r}?" if close else "See its get_params()."
+            raise ValueError(f"Invalid parameter {name!r} for {type(estimator).__name__}. {hint}")
+
+
+def settle(estimator: Any, seed: Seed) -> Any:
+    """Seed and silence everything in our own copy of an estimator that the user left unset."""
+    classifier = is_classifier(final_estimator(estimator))
+    # Inner ones first: a booster is replaced, and its owner must still be the one in use.
+    for path, part in reversed(list(nested_estimators(estimator))):
+        if (adapter := find_adapter(part)) is not None:
+            if seed.is_given or not adapter.has_fixed_default_seed:
+                part = adapter.seeded(part, seed.value)
+            estimator = _swap(estimator, path, adapter.quiet(part))
+        elif (cv := hidden_shuffle(part, seed.value, classifier)) is not None:
+            part.set_params(cv=cv)
+        elif not isinstance(part, FrozenEstimator):
+            for name, value in part.get_params(deep=False).items():
+                if name == "random_state" and value is None:
+                    part.set_params(random_state=seed.value)
+                elif is_splitter(value):
+                    part.set_params(**{name: seeded_splitter(value, seed.value)})
+    return estimator
+
+
+def check_trainable(estimator: Any, label: str) -> None:
+    """Refuse a model that cross-validation cannot retrain."""
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise TypeError(
+            f"{label} is {estimator!r}, not an estimator. Pass an instance, such as Ridge()."
+        )
+    for _, part in nested_estimators(estimator):
+        cv = getattr(part, "cv", None)
+        is_prefit = isinstance(cv, str) and cv == "prefit"
+        if is_prefit or (isinstance(part, FrozenEstimator) and hasattr(part, "predict")):
+            raise ValueError(
+                f"{label} is frozen or prefit, so its held-out predictions could be in-sample. "
+                "Pass it unfitted, or blend its out-of-fold predictions with skclimb.hill_climb."
+            )
+
+
+def check_fit_params(estimator: Any, params: Collection[str]) -> None:
+    booster, prefix = final_estimator(estimator), final_prefix(estimator)
+    if (adapter := find_adapter(booster)) is not None:
+        adapter.check(booster, (), [name.rpartition("__")[2] for name in params])
+    elif {"eval_set", f"{prefix}eval_set"} & set(params):
+        raise ValueError("eval_set is not needed: each fold's held-out rows serve. Remove it.")
+
+
+def own_limits(estimator: Any) -> tuple[int | None, int | None]:
+    """Return the patience and the most rounds set on the final booster, if there is one."""
+    booster = final_estimator(estimator)
+    adapter = find_adapter(booster)
+    return (None, None) if adapter is None else adapter.own_limits(booster)
+
+
+def with_stopping(
+    estimator: Any,
+    data: Dataset,
+    *,
+    scoring: str | None,
+    patience: int | None = None,
+    max_rounds: int | None = None,
+) -> tuple[Any, Stopping | None]:
+    """Return the estimator ready to be stopped early, and the rule; None if it has no rounds."""
+    booster = final_estimator(estimator)
+    if (adapter := find_adapter(booster)) is None:
+        return estimator, None
+    own_patience, own_max_rounds = adapter.own_limits(booster)
+    stopping = Stopping(
+        patience=int(patience or own_patience or DEFAULT_PATIENCE),
+        max_rounds=int(max_rounds or own_max_rounds or DEFAULT_MAX_ROUNDS),
+        scoring=scoring,
+    )
+    n_classes = None if data.classes is None else len(data.classes)
+    return with_final(estimator, adapter.stoppable(booster, n_classes)), stopping
+
+
+def with_rounds(estimator: Any, n_rounds: int) -> Any:
+    """Return the estimator set to train `n_rounds` without stopping; unchanged for 0 rounds."""
+    booster = final_estimator(estimator)
+    if not n_rounds or (adapter := find_adapter(booster)) is None:
+        return estimator
+    return with_final(estimator, adapter.with_rounds(booster, n_rounds))

@@ -1,0 +1,113 @@
+"""Getting jobs done: from the store if they are there, else on the pool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sklearn import get_config
+
+from skclimb._boosters import find_adapter
+from skclimb._boosters.chain import final_estimator
+from skclimb._parallel import Pool
+from skclimb._progress import Progress
+from skclimb._training.dataset import Dataset
+from skclimb._training.fingerprint import passing_fingerprint
+from skclimb._training.job import Job, Result, join_folds
+from skclimb._training.prepare import describe_preparation
+from skclimb._training.store import Store
+from skclimb._training.work import Work, new_preparations
+
+
+class Runner:
+    def __init__(
+        self, data: Dataset, n_jobs: int | None, store: Store | None, progress: Progress
+    ) -> None:
+        self.data = data
+        self.progress = progress
+        self.store = store
+        self._pool = Pool(data, n_jobs)
+        self._preparations = new_preparations(data)
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Result]]:
+        """Yield each job's position and result as it finishes."""
+        parts = [(position, part) for position, job in enumerate(jobs) for part in _divide(job)]
+        finished: dict[int, dict[int, Result]] = {position: {} for position in range(len(jobs))}
+        sizes = [len(_divide(job)) for job in jobs]
+        for index, result in self._run_parts([part for _, part in parts]):
+            position = parts[index][0]
+            if position not in finished:
+                continue
+            results = finished[position]
+            results[index] = result
+            if result.error is not None or len(results) == sizes[position]:
+                del finished[position]
+                yield position, join_folds([results[index] for index in sorted(results)])
+
+    def _run_parts(self, jobs: list[Job]) -> Iterator[tuple[int, Result]]:
+        missing = []
+        for index, job in enumerate(jobs):
+            if (result := self._recall(job)) is not None:
+                yield index, result
+            else:
+                missing.append(index)
+        # Before any training, which could change what the user's code refers to.
+        keys = {index: self._keys(jobs[index]) for index in missing}
+        for threads in (False, True):
+            chosen = [index for index in missing if _suits_threads(jobs[index]) == threads]
+            for at, result in self._compute([jobs[index] for index in chosen], threads):
+                if self.store is not None and result.error is None and not result.timed_out:
+                    self.store.save(keys[chosen[at]][result.gave_up], result)
+                yield chosen[at], result
+
+    def _compute(self, jobs: list[Job], threads: bool) -> Iterator[tuple[int, Result]]:
+        preparations = [passing_fingerprint(describe_preparation(self.data, job)) for job in jobs]
+        # Jobs that share their preprocessing run in a row, while it is still kept.
+        first_use = {key: at for at, key in reversed(list(enumerate(preparations)))}
+        order = sorted(range(len(jobs)), key=lambda at: first_use[preparations[at]])
+        tasks = [Work(jobs[at], get_config(), preparations[at], self._preparations) for at in order]
+        # Folds that hold the GIL gain nothing from training side by side in one process.
+        n_models = [max(len(jobs[at].folds), 1) if threads else 1 for at in order]
+        for position, result in self._pool.run(tasks, n_models, prefer_threads=threads):
+            yield order[position], result
+
+    def _keys(self, job: Job) -> list[str]:
+        """Return the keys for a result that ran to its end and for one that was given up.
+
+        The first leaves out the rule for giving up, which changes with the other candidates.
+        """
+        if self.store is None:
+            return []
+        if job.stopping is None or job.stopping.give_up is None:
+            return [self.store.key(job)]
+        unraced = replace(job, stopping=replace(job.stopping, give_up=None))
+        return [self.store.key(unraced), self.store.key(job)]
+
+    def _recall(self, job: Job) -> Result | None:
+        for key in reversed(self._keys(job)):
+            assert self.store is not None
+            result = self.store.load(key)
+            if result is not None and (result.gave_up or not _would_give_up(job, result)):
+                return result
+        return None
+
+
+def _divide(job: Job) -> list[Job]:
+    """Folds that do not stop together are jobs of their own."""
+    if job.stopping is not None or len(job.folds) < 2:
+        return [job]
+    return [replace(job, folds=(fold,)) for fold in job.folds]
+
+
+def _suits_threads(job: Job) -> bool:
+    adapter = find_adapter(final_estimator(job.estimator))
+    return adapter is not None and not adapter.prefers_processes
+
+
+def _would_give_up(job: Job, result: Result) -> bool:
+    give_up: Any = job.stopping and job.stopping.give_up
+    if give_up is None:
+        return False
+    curve = sum(result.curves) / len(result.curves)
+    return any(give_up(curve[:n_rounds]) for n_rounds in range(1, len(curve)))
