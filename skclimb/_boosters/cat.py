@@ -19,7 +19,7 @@ _REGRESSION = {"rmse": "RMSE", "mae": "MAE"}
 _BINARY = {
     "log_loss": "Logloss",
     "accuracy": "Accuracy",
-    "auc": "AUC:use_weights=true",
+    "auc": "AUC",
     "brier": "BrierScore",
 }
 #: What the metrics give under each loss. They read raw scores, so a log link allows none.
@@ -162,6 +162,9 @@ class CatBoostAdapter(BaseAdapter):
         valid = self._without_class_weights(model, session, pool) if curve else session.valid
         if valid is None or curve is None:
             valid, curve = session.valid, _own_curve(metric or loss)
+        elif curve.metric == "AUC" and train.params.get("sample_weight") is not None:
+            # It ignores weights unless told, and telling it is an error when there are none.
+            curve = curve._replace(metric="AUC:use_weights=true")
         if not isinstance(metric or loss, str):
             computed = metric or UNSET
         else:

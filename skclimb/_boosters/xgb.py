@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -114,6 +115,17 @@ class XGBoostAdapter(BaseAdapter):
         twin.callbacks = _other_callbacks(twin) or None
         return twin
 
+    @contextmanager
+    def thread_limit(self, estimator: Any, n_threads: int | None) -> Iterator[None]:
+        def tell_booster() -> None:  # a fitted booster has its own copy of the setting
+            if n_threads and hasattr(estimator, "_Booster"):
+                estimator._Booster.set_param("nthread", self.setting(estimator, "n_jobs", 0))
+
+        with super().thread_limit(estimator, n_threads):
+            tell_booster()
+            yield
+        tell_booster()
+
     def boost(self, model: Any, session: Session) -> Trained:
         train, valid = session.train, session.valid
         monitor = _Monitor(model, session)
@@ -138,7 +150,6 @@ class XGBoostAdapter(BaseAdapter):
 
         def truncate(n_rounds: int) -> Any:
             model._Booster = grown[: min(n_rounds, n_grown)]
-            model._Booster.set_param("nthread", self.setting(model, "n_jobs", 0))
             model.callbacks = _other_callbacks(model) or None
             self.assign(model, {"n_estimators": int(n_rounds), "early_stopping_rounds": UNSET})
             return model

@@ -51,9 +51,15 @@ def assert_follows(fold, estimator, scoring):
         for library in libraries
     ],
 )
-def test_curve_is_the_weighted_score(library, task, scoring):
-    fold = Fold(*table(task), sample_weight=weights())
-    assert_follows(fold, prepare(library.make(task)), scoring)
+def test_curve_is_the_score(library, task, scoring):
+    for per_row in ({}, {"sample_weight": weights()}):
+        assert_follows(Fold(*table(task), **per_row), prepare(library.make(task)), scoring)
+
+
+@every_library
+def test_weights_that_are_all_one(library):
+    fold = Fold(*table("binary"), sample_weight=np.ones(300))
+    assert_follows(fold, prepare(library.make("binary")), "roc_auc")
 
 
 @pytest.mark.parametrize(
@@ -77,6 +83,7 @@ def test_class_weights_train_but_do_not_distort_the_curve(library, params, per_r
     estimator = prepare(library.make("binary", **params), 2)
     assert fold.assert_cut_equals_refit(estimator, scoring="neg_log_loss")[1] != plain
     assert_follows(fold, estimator, "neg_log_loss")
+    assert_follows(fold, estimator, "roc_auc")
 
 
 @every_library

@@ -209,6 +209,7 @@ def test_the_built_in_space_trains(library, task):
     adapter = find_adapter(estimator)
     space = adapter.default_space(estimator)
     assert "learning_rate" in space
+    estimator.set_params(**dict.fromkeys(adapter.thread_params(estimator), 1))
     fold = Fold(*table(task))
     for params in ParameterSampler(space, 2, random_state=0):
         fold.assert_cut_equals_refit(prepare(estimator, **params), 2, stop=3)

@@ -1,5 +1,7 @@
 """What one library does and the others do not."""
 
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -61,6 +63,18 @@ def test_xgboost_variants(params):
     fold = Fold(X * (X > -1), y)
     fold.run(prepare(XGB.make()))
     fold.assert_cut_equals_refit(prepare(XGB.make(**params)), scoring="r2")
+
+
+def test_xgboost_booster_gives_up_its_copy_of_a_thread_limit():
+    def n_threads(model):
+        return json.loads(model.get_booster().save_config())["learner"]["generic_param"]["nthread"]
+
+    fold, estimator = Fold(*table()), prepare(XGB.make(n_jobs=None))
+    cut = fold.run(estimator, n_threads=1)[0].truncate(2)
+    assert n_threads(cut) == "0"
+    with find_adapter(cut).thread_limit(cut, 1):
+        assert n_threads(cut) == "1"
+    assert n_threads(cut) == "0"
 
 
 def test_xgboost_category_seen_only_in_validation():
