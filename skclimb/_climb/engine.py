@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Hashable, Sequence
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.heldout import heldout_score, number_folds
@@ -24,6 +22,7 @@ from skclimb._climb.result import HillClimbResult
 from skclimb._climb.target import Target, read_target
 from skclimb._climb.threads import share_cores
 from skclimb._climb.walk import Point, Route
+from skclimb._folds import draw_seed
 from skclimb._progress import Progress
 
 
@@ -65,7 +64,7 @@ def climb(
     objective = _checked_objective(options, scoring, target, len(names))
     problem = pose(library, target, objective, options)
     problem.metric.check()
-    optimum, seed = problem.metric.optimum, _draw_seed(random_state)
+    optimum, seed = problem.metric.optimum, draw_seed(random_state)
 
     def report(point: Point) -> None:
         move = _describe(point, names, optimum)
@@ -144,13 +143,6 @@ def _check_scorable(kernel: Kernel, problem: Problem) -> None:
             f"{failed[0]!r}); they may still join a blend. {advice}",
             stacklevel=4,
         )
-
-
-def _draw_seed(random_state: Any) -> int:
-    """Without advancing the user's generator or NumPy's global one."""
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(deepcopy(random_state)).integers(2**31))
-    return int(check_random_state(deepcopy(random_state)).randint(2**31 - 1))
 
 
 def _drop_losses(kernel: Kernel, counts: np.ndarray, loss: float) -> np.ndarray:

@@ -11,10 +11,13 @@ import numpy as np
 from skclimb._climb.blender import Blender
 from skclimb._climb.inputs import check_length
 from skclimb._climb.kernels.base import Kernel
+from skclimb._climb.kernels.contested import ContestedKernel
 from skclimb._climb.kernels.gram import MAX_MEMBERS, GramKernel, gram_matrix
+from skclimb._climb.kernels.resting import MIN_ROWS, RestingKernel
 from skclimb._climb.kernels.rows import RowKernel
 from skclimb._climb.kernels.screened import ScreenedKernel, worth_screening
 from skclimb._climb.library import Library
+from skclimb._climb.metrics.accuracy import Accuracy
 from skclimb._climb.metrics.base import Metric, SlopedMetric
 from skclimb._climb.metrics.squared import SquaredError
 from skclimb._climb.objective import Objective
@@ -47,9 +50,7 @@ class Problem:
         """The fastest kernel for the problem. `gram` is its Gram matrix, if already known."""
         library, metric, blender = self.library, self.metric, self.blender
         if not suits_gram(metric, blender, len(library.members)):
-            if isinstance(metric, SlopedMetric) and worth_screening(library, metric):
-                return ScreenedKernel(library, metric, blender, threads)
-            return RowKernel(library, metric, blender, threads)
+            return _row_kernel(library, metric, blender)(library, metric, blender, threads)
         assert isinstance(metric, SquaredError)
         kernel = GramKernel(library, metric, blender, self.gram(threads) if gram is None else gram)
         if not np.isfinite(kernel.squares).all():
@@ -109,6 +110,14 @@ def suits_gram(metric: Metric, blender: Blender, n_members: int) -> bool:
         and not blender.clips
         and n_members <= MAX_MEMBERS
     )
+
+
+def _row_kernel(library: Library, metric: Metric, blender: Blender) -> type[RowKernel]:
+    if isinstance(metric, SlopedMetric):
+        return ScreenedKernel if worth_screening(library, metric) else RowKernel
+    if isinstance(metric, Accuracy):
+        return ContestedKernel if blender.is_average else RowKernel
+    return RestingKernel if library.n_rows >= MIN_ROWS else RowKernel
 
 
 def _check_width(library: Library, target: Target) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.inputs import as_floats
+from skclimb._folds import check_no_missing
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,7 @@ def read_labels(y: Any) -> np.ndarray:
             f"y has shape {labels.shape}, but classification takes one label per row. If it is "
             "one-hot, pass y.argmax(axis=1)."
         )
-    if hasattr(y, "isna"):
-        missing = np.asarray(y.isna())
-    else:
-        missing = (labels != labels) | (labels.dtype.kind == "O" and np.equal(labels, None))  # type: ignore[call-overload]
-    _refuse_missing(missing)
+    check_no_missing(labels, "y")
     return labels
 
 
@@ -90,17 +87,8 @@ def _read_numbers(y: Any) -> np.ndarray:
         ) from None
     if values.ndim not in (1, 2) or not values.size:
         raise ValueError(f"y has shape {values.shape}; expected (rows,) or (rows, outputs).")
-    values = np.ascontiguousarray(np.atleast_2d(values.T), dtype=np.float64)
-    _refuse_missing(~np.isfinite(values).all(axis=0))
-    return values
-
-
-def _refuse_missing(missing: np.ndarray) -> None:
-    if missing.any():
-        raise ValueError(
-            f"y has NaN, a missing value or infinity in {missing.sum():,} of {len(missing):,} "
-            f"rows (first: row {missing.argmax()}). Drop those rows."
-        )
+    check_no_missing(values, "y")
+    return np.ascontiguousarray(np.atleast_2d(values.T), dtype=np.float64)
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:

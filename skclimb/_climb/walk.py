@@ -52,6 +52,7 @@ class Walk:
         self._confirmed: dict[bytes, float] = {}
         self._reported: set[bytes] = set()
         self._careful = False
+        self._lots: np.random.Generator | None = None
 
     def run(self) -> Route:
         """Climb. The kept blend's loss is exactly that of its predictions."""
@@ -70,9 +71,7 @@ class Walk:
         """
         options = self._options
         depth, patience, signed = options.lookahead, options.patience, options.allow_negative
-        nothing = Point((), np.zeros(self._kernel.n_members, dtype=np.int64), 0, np.inf)
-        losses = self._kernel.member_losses[self._pool]
-        start = Route([self._choose(nothing, self._pool[:, None], losses)], 0)
+        start = self._start()
         self._announce(start.best)
         if len(self._pool) == 1 or options.max_members == 1:
             return start
@@ -83,7 +82,23 @@ class Walk:
             rival = self._follow(start, 1, patience, subtracting)
             if rival.best.loss < _below(best.best.loss, _TIE):
                 best = rival
+        for seed in range(self._kernel.retries if depth > 1 else 0):
+            rival = self._retry(seed)
+            if rival.best.loss < _below(best.best.loss, self._tol):
+                best = rival
         return self._follow(best, depth, patience, signed)
+
+    def _start(self) -> Route:
+        nothing = Point((), np.zeros(self._kernel.n_members, dtype=np.int64), 0, np.inf)
+        losses = self._kernel.member_losses[self._pool]
+        return Route([self._choose(nothing, self._pool[:, None], losses)], 0)
+
+    def _retry(self, seed: int) -> Route:
+        """Walk with ties broken by lot: on a plateau, where a walk ends is largely luck."""
+        self._lots = np.random.default_rng(seed)
+        route = self._follow(self._start(), 1, self._options.patience, False)
+        self._lots = None
+        return route
 
     def _follow(self, route: Route, depth: int, patience: int | None, signed: bool) -> Route:
         """Walk on from a route's best point."""
@@ -165,7 +180,7 @@ class Walk:
     def _choose(self, here: Point, moves: np.ndarray, losses: np.ndarray) -> Point:
         """Make the best move. Ties go to members already chosen, then to the first."""
         tied = (losses <= _below(float(losses[losses.argmin()]), -_TIE)).nonzero()[0]
-        index = tied[0] if len(tied) == 1 else tied[self._newcomers(here, moves[tied]).argmin()]
+        index = tied[0] if len(tied) == 1 else tied[self._break_tie(here, moves[tied])]
         steps, counts, size = tuple(moves[index].tolist()), here.counts.copy(), here.size
         for step in steps:
             subtracts, member = divmod(step, len(counts))
@@ -173,6 +188,15 @@ class Walk:
             counts[member] = after = before - 1 if subtracts else before + 1
             size += abs(after) - abs(before)
         return Point(steps, counts, size, float(losses[index]))
+
+    def _break_tie(self, here: Point, moves: np.ndarray) -> int:
+        newcomers = self._newcomers(here, moves)
+        if self._lots is None:
+            return int(newcomers.argmin())
+        # Members that score alike on their own share a lot, so a duplicate never wins.
+        fewest = np.flatnonzero(newcomers == newcomers.min())
+        _, firsts = np.unique(self._kernel.member_losses[moves[fewest, 0]], return_index=True)
+        return int(fewest[firsts[self._lots.integers(len(firsts))]])
 
     def _confirm(self, point: Point, goal: float) -> Point:
         """Make sure that a new best is not an accident of rounding."""

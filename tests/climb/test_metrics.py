@@ -113,6 +113,29 @@ def test_screening_scores_fewer_steps_and_loses_nothing(task, scoring, options, 
     assert sum(scored) < 0.8 * 20 * 21 * (3 if "allow_negative" in options else 1)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("task", ["binary", "classes"])
+def test_accuracy_of_contested_rows_is_exact(task, weighted):
+    P, y = library(task, 400, 4)
+    P[:, :2] = coarse(P[:, :2])
+    weights = np.random.default_rng(0).random(len(y)) if weighted else None
+    options = {"sample_weight": weights, "lookahead": 1, "max_size": 25}
+    fast = hill_climb(P, y, scoring="accuracy", **options).history
+    scorer = make_scorer(lambda y, p, sample_weight=None: np.average(y == p, weights=sample_weight))
+    general = hill_climb(P, y, scoring=scorer, **options).history
+    assert [move["added"] for move in fast] == [move["added"] for move in general]
+    assert [move["score"] for move in fast] == pytest.approx([move["score"] for move in general])
+
+
+def test_a_smooth_scorer_is_called_less_often_than_by_a_greedy_loop():
+    P, y = library("regression", 5000, 14)
+    calls = []
+    scorer = make_scorer(lambda y, p: calls.append(1) or mae(y, p), greater_is_better=False)
+    result = hill_climb(P, y, scoring=scorer)
+    assert len(calls) < 100 * 14
+    assert result.score == pytest.approx(hill_climb(P, y, scoring=CASES[3][1]).score, rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("scoring", "shape"),
     [("neg_brier_score", (110_000, 40)), ("neg_log_loss", (110_000, 40)), ("roc_auc", (40_000, 9))],

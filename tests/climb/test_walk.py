@@ -78,6 +78,17 @@ def test_default_is_no_worse_than_its_simpler_settings(scoring):
             assert default >= hill_climb(P, y, scoring=scoring, max_size=30, **simpler).score
 
 
+def test_accuracy_tries_other_ties_but_never_a_duplicate():
+    gains = []
+    for seed in range(4):
+        P, y = library("binary", 600, 8, seed)
+        result = hill_climb(np.hstack([P, P]), y, scoring="accuracy", max_size=30)
+        plain = hill_climb(P, y, scoring="accuracy", max_size=30, lookahead=1)
+        assert not result.counts[8:].any()
+        gains.append(result.score - plain.score)
+    assert min(gains) >= 0 and max(gains) > 0
+
+
 def test_no_pair_improves_the_default_result():
     P, y = library("regression")
     result = hill_climb(P, y, max_size=200, patience=5)

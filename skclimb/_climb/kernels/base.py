@@ -16,6 +16,7 @@ class Kernel(ABC):
     """
 
     cheap = False  # a candidate costs the same whatever the number of rows
+    retries = 0  # walks worth making with ties broken otherwise, where ties are the rule
 
     def __init__(self, n_members: int) -> None:
         self.n_members = n_members

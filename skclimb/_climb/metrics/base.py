@@ -8,6 +8,8 @@ import numpy as np
 
 from skclimb._climb.target import Target
 
+Rows = slice | np.ndarray
+
 
 class Metric(ABC):
     """A loss bound to one target. Its score, where greater is better, is `optimum - loss`."""
@@ -22,7 +24,7 @@ class Metric(ABC):
         self.total_weight = target.total_weight
 
     @abstractmethod
-    def sums(self, blends: np.ndarray, rows: slice) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
         """Reduce (candidates, width, rows), which may be overwritten, to (candidates, any)."""
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
@@ -36,7 +38,7 @@ class Metric(ABC):
         """The loss of one blend, of shape (width, rows), which may be overwritten."""
         return float(self.finish(self.sums(blend[None], slice(None)))[0])
 
-    def _add_up(self, losses: np.ndarray, rows: slice) -> np.ndarray:
+    def _add_up(self, losses: np.ndarray, rows: Rows) -> np.ndarray:
         """The weighted sum along the last axis."""
         if self.target.weights is None:
             return np.add.reduce(losses, axis=-1)

@@ -11,7 +11,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from skclimb._climb.metrics.accuracy import most_probable
-from skclimb._climb.metrics.base import Metric
+from skclimb._climb.metrics.base import Metric, Rows
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task
 
@@ -37,7 +37,7 @@ class _Called(Metric):
                 "sample_weight parameter, or leave the weights out."
             )
 
-    def sums(self, blends: np.ndarray, rows: slice) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return np.array([[-self._score(blend)] for blend in blends], dtype=np.float64)
 
