@@ -134,7 +134,9 @@ def _checked_objective(
 
 def _check_scorable(kernel: Kernel, problem: Problem) -> None:
     failed = [problem.library.names[j] for j in np.flatnonzero(kernel.member_losses == np.inf)]
-    advice = "A deviance needs positive predictions, which clip=(1e-6, None) ensures."
+    advice = "The scorer returned NaN or -inf."
+    if "deviance" in problem.objective.name:
+        advice = "A deviance needs positive predictions, which clip=(1e-6, None) ensures."
     if len(failed) == kernel.n_members:
         raise ValueError(f"{problem.objective.name} is undefined for every member. {advice}")
     if failed:

@@ -53,6 +53,8 @@ def as_floats(values: Any, what: str) -> np.ndarray:
     """An array of float32 or float64, with NaN for any kind of missing value."""
     if issparse(values):
         raise ValueError(f"{what} is sparse. Pass a dense array: use .toarray().")
+    if hasattr(values, "collect"):
+        raise ValueError(f"{what} is lazy. Call .collect() on it.")
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
@@ -63,7 +65,8 @@ def as_floats(values: Any, what: str) -> np.ndarray:
             array.dtype.kind == "O" and any(isinstance(item, str) for item in array.flat)
         ):
             raise ValueError(f"it holds text or other values, such as {array.ravel()[:1].tolist()}")
-        return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+        narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+        return array.astype(np.float32 if narrow else np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"{what} is not an array of numbers: {error}. Drop it if it is an id; otherwise "

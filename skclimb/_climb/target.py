@@ -47,7 +47,7 @@ def read_target(y: Any, classes: Any, sample_weight: Any = None) -> Target:
     if classes is None:
         values = _read_numbers(y)
     else:
-        classes = np.asarray(classes)
+        classes = read_labels(classes)
         values = _encode(read_labels(y), classes)[None]
     return Target(values, classes, _read_weights(sample_weight, values.shape[1]))
 
@@ -62,6 +62,8 @@ def read_labels(y: Any) -> np.ndarray:
             "one-hot, pass y.argmax(axis=1)."
         )
     check_no_missing(labels, "y")
+    if labels.dtype == object and not any(isinstance(label, str) for label in labels):
+        return np.array(labels.tolist())  # scikit-learn's metrics refuse numbers held as objects
     return labels
 
 

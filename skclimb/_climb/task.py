@@ -34,11 +34,19 @@ def find_classes(library: Library, y: Any, scoring: Any) -> np.ndarray | None:
             "labels. For a regression, pass a regression metric and one column per output."
         )
     try:
-        return (
-            np.array(sorted(set(labels)), object) if labels.dtype == object else np.unique(labels)
+        # np.unique would sort every row, which is slow for Python strings.
+        classes = np.unique(
+            np.array(list(set(labels)), object) if labels.dtype == object else labels
         )
     except TypeError:
         raise ValueError("y mixes labels of several types. Convert them all to one.") from None
+    if (
+        classes.dtype.kind in "iu"
+        and library.width > 2
+        and (classes[0], classes[-1]) == (0, library.width - 1)
+    ):
+        return np.arange(library.width)  # the labels number the columns, so some may be absent
+    return classes
 
 
 def _holds_labels(values: np.ndarray) -> bool:

@@ -69,6 +69,15 @@ def test_labels_choose_log_loss(task):
         assert result.classes.tolist() == sorted(set(target.tolist()))
 
 
+def test_numbered_classes_may_be_absent_or_held_as_objects():
+    probabilities, codes = library("classes")
+    probabilities, codes = probabilities[codes != 1], codes[codes != 1]
+    result = hill_climb(probabilities, codes.astype(object))
+    assert result.classes.tolist() == [0, 1, 2]
+    expected = log_loss(codes, result.predict(probabilities), labels=[0, 1, 2])
+    assert result.score == pytest.approx(-expected)
+
+
 def test_zero_and_one_are_numbers_unless_the_scoring_says_otherwise():
     assert hill_climb(*library("binary")).scoring == "neg_root_mean_squared_error"
     assert hill_climb(*library("binary"), scoring=make_scorer(mae), max_size=2).classes is None
