@@ -31,7 +31,7 @@ class RowKernel(Kernel):
 
     def losses(self, counts: np.ndarray, moves: np.ndarray) -> np.ndarray:
         self._move_to(counts)
-        score = partial(self._score, int(counts.sum()))
+        score = partial(self._score, int(np.add.reduce(counts)))
         if self._scorers.count == 1:
             return score(moves)
         shares = np.array_split(moves, min(self._scorers.count, len(moves)))
@@ -62,27 +62,26 @@ class RowKernel(Kernel):
         width, n_rows = self._sum.shape
         run = min(n_rows, max(_TILE_CELLS // width, 1024)) if self._metric.additive else n_rows
         batch = max(1, _TILE_CELLS // (width * run))
-        members, signs = self.step_members[moves].tolist(), self.step_signs[moves]
-        totals = (total + signs.sum(axis=1, dtype=np.float64))[:, None, None]
-        operations = np.where(signs > 0, np.add, np.subtract).tolist()  # type: ignore[call-overload]
-        sums: np.ndarray | float = 0.0
+        plans = [[divmod(step, self.n_members) for step in move] for move in moves.tolist()]
+        sums: Any = 0.0
         with np.errstate(all="ignore"):
             for start in range(0, n_rows, run):
                 rows = slice(start, start + run)
                 base, values = self._sum[:, rows], self._values[:, :, rows]
-                tile = np.empty((batch, *base.shape))
+                tile = np.empty((min(batch, len(plans)), *base.shape))
                 parts = []
-                for first in range(0, len(moves), batch):
-                    blends = tile[: len(moves) - first]
-                    for move, blend in enumerate(blends, first):
-                        source = base
-                        for operate, member in zip(operations[move], members[move], strict=True):
-                            source = operate(source, values[member], out=blend)
-                    blends /= totals[first : first + batch]
+                for first in range(0, len(plans), batch):
+                    blends = tile[: len(plans) - first]
+                    for index, plan in enumerate(plans[first : first + batch]):
+                        source, size, blend = base, total, blends[index]
+                        for subtracts, member in plan:
+                            operate = np.subtract if subtracts else np.add
+                            source = operate(source, values[member], blend)
+                            size += -1 if subtracts else 1
+                        blend /= float(size)
                     parts.append(self._metric.sums(self._blender.leave(blends), rows))
-                sums = sums + np.concatenate(parts)
-            losses = self._metric.finish(np.asarray(sums))
-        return np.where(np.isnan(losses), np.inf, losses)
+                sums = sums + (parts[0] if len(parts) == 1 else np.concatenate(parts))
+            return np.fmin(self._metric.finish(sums), np.inf)  # NaN becomes infinity
 
     def _summed(self, counts: np.ndarray) -> np.ndarray:
         chosen = np.flatnonzero(counts)
@@ -90,11 +89,12 @@ class RowKernel(Kernel):
 
     def _move_to(self, counts: np.ndarray) -> None:
         change = counts - self._counts
-        if (change * self._counts < 0).any():
+        changed = change.nonzero()[0].tolist()
+        if any(change[member] * self._counts[member] < 0 for member in changed):
             # Taking a wild member back out of a sum would leave its rounding error behind.
             self._sum = self._summed(counts)
         else:
-            for member in np.flatnonzero(change):
+            for member in changed:
                 values, times = self._values[member], change[member]
                 self._sum += values if times == 1 else np.multiply(values, times, dtype=np.float64)
         self._counts = counts

@@ -27,13 +27,13 @@ class LogLoss(SlopedMetric):
         elif self._wrong is not None:
             blends -= self._wrong[rows]
             np.abs(blends, out=blends)
-        blends.clip(EPS, 1 - EPS, out=blends)
+        np.maximum(blends, EPS, out=blends)
         if self.target.weights is not None:
             return -self._add_up(np.log(blends, out=blends), rows)
         # A logarithm costs as much as a dozen multiplications, so take it of products.
         whole = blends.shape[-1] // _FACTORS * _FACTORS
         factors = blends[..., :whole].reshape(len(blends), 1, _FACTORS, -1)
-        products = np.concatenate([factors.prod(axis=2), blends[..., whole:]], axis=-1)
+        products = np.concatenate([np.multiply.reduce(factors, 2), blends[..., whole:]], axis=-1)
         return -self._add_up(np.log(products, out=products), rows)
 
     def gradient(self, blend: np.ndarray) -> np.ndarray:
