@@ -14,8 +14,12 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
+from skclimb._boosters.offsets import through_link
 from skclimb._boosters.protocol import UNSET, Adapter, Session, Trained
 from skclimb._boosters.subclasses import train_subclass
+
+#: Few enough to halve the cost of a leaf, and enough to rank candidates as well as 256 do.
+COARSE_BINS = 32
 
 
 class BaseAdapter(Adapter):
@@ -31,9 +35,13 @@ class BaseAdapter(Adapter):
     validation_params: ClassVar[Collection[str]]
     #: Parameters of `fit` that continue an earlier model.
     resume_params: ClassVar[Collection[str]] = ()
+    #: What makes `predict` return scores before the link; needed only with `offset_params`.
+    raw_score_params: ClassVar[Mapping[str, Any]] = {}
     rounds_param: ClassVar[str] = "n_estimators"
     patience_param: ClassVar[str] = "early_stopping_rounds"
     threads_param: ClassVar[str | None] = "n_jobs"
+    #: None where fewer bins are unsafe or save nothing.
+    bins_param: ClassVar[str | None] = "max_bin"
     default_rate: ClassVar[float]
 
     def __init__(self) -> None:
@@ -147,6 +155,9 @@ class BaseAdapter(Adapter):
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in params.items()}
         return self.replace(estimator, plain)
 
+    def coarsen(self, estimator: Any) -> Any:
+        return self.fill(estimator, {self.bins_param: COARSE_BINS} if self.bins_param else {})
+
     def quiet(self, estimator: Any) -> Any:
         return self.copy(estimator)
 
@@ -167,6 +178,7 @@ class BaseAdapter(Adapter):
         return float(self.setting(estimator, "learning_rate", self.default_rate))
 
     def train(self, estimator: Any, session: Session) -> Trained:
+        self.check_features(session.train.X)
         if type(estimator).fit is not self.library_class(estimator).fit:
             return train_subclass(self, estimator, session)
         return self.boost(self.copy(estimator), session)
@@ -175,12 +187,12 @@ class BaseAdapter(Adapter):
         params = {self.rounds_param: int(n_rounds), self.patience_param: UNSET}
         return self.replace(estimator, params)
 
-    def thread_params(self, estimator: Any) -> list[str]:
-        if self.threads_param is None:
-            return []
-        settings = self.settings(estimator)
-        names = self.aliases(self.threads_param)
-        return [name for name in names if name == self.threads_param or name in settings]
+    def check_features(self, X: Any) -> None:
+        pass
+
+    def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
+        raw = model.predict(X, **self.raw_score_params)
+        return through_link(raw, getattr(model, method)(X), offsets)
 
     def thread_limit(self, estimator: Any, n_threads: int | None) -> AbstractContextManager[None]:
         name = self.threads_param

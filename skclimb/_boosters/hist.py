@@ -32,6 +32,7 @@ class HistAdapter(BaseAdapter):
     rounds_param = "max_iter"
     patience_param = "n_iter_no_change"
     threads_param = None
+    bins_param = None  # `max_bins` also limits the number of categories
     default_rate = 0.1
 
     def space(self, estimator: Any) -> dict[str, Any]:

@@ -101,6 +101,10 @@ class Adapter(ABC):
         """Return the rate in effect. `configure` sets it under the name `learning_rate`."""
 
     @abstractmethod
+    def coarsen(self, estimator: Any) -> Any:
+        """Return a copy with fewer bins, for a cheap look, unless the user chose their number."""
+
+    @abstractmethod
     def train(self, estimator: Any, session: Session) -> Trained:
         """Boost a `stoppable` estimator in the calling thread until the session ends it."""
 
@@ -109,8 +113,12 @@ class Adapter(ABC):
         """Return a copy that trains exactly `n_rounds`, with stopping off."""
 
     @abstractmethod
-    def thread_params(self, estimator: Any) -> list[str]:
-        """Return the parameters to set in order to limit this estimator's threads."""
+    def check_features(self, X: Any) -> None:
+        """Raise ValueError for features on which the library would crash."""
+
+    @abstractmethod
+    def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
+        """Return a fitted model's `predict` or `predict_proba`, starting from `offsets`."""
 
     @abstractmethod
     def thread_limit(self, estimator: Any, n_threads: int | None) -> AbstractContextManager[None]:

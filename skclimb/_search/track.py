@@ -74,7 +74,7 @@ class _Track:
         self.records = [Record() for _ in plan.jobs]
         self.n_candidates = len(plan.jobs)
         self.n_folds = len(runner.data.splits)
-        self.n_train_rows, self.n_valid_rows = map(len, runner.data.splits[0])
+        self.n_train_rows = len(runner.data.splits[-1][0])
         self.for_blend = for_blend
         boosters = [final_estimator(job.estimator) for job in plan.jobs]
         rates = [
@@ -83,6 +83,9 @@ class _Track:
             if plan.races and (adapter := find_adapter(booster))
         ]
         self.learning_rates: Sequence[float] | None = rates if len(rates) == len(boosters) else None
+        self.max_rounds: Sequence[int] = [
+            job.stopping.max_rounds for job in plan.jobs if job.stopping is not None
+        ]
 
     @property
     def has_winner(self) -> bool:
@@ -108,7 +111,7 @@ class _Track:
         return self._runner.data.folds if trial.folds is None else tuple(sorted(trial.folds))
 
     def _is_full(self, trial: Trial) -> bool:
-        plain = Trial(trial.candidate, trial.folds, give_up=trial.give_up)
+        plain = Trial(trial.candidate, trial.folds)
         return trial == plain and len(self._folds(trial)) == self.n_folds
 
     def _job(self, trial: Trial) -> Job:
@@ -120,7 +123,6 @@ class _Track:
             job.stopping,
             patience=min(trial.patience or job.stopping.patience, job.stopping.patience),
             max_rounds=min(trial.max_rounds or job.stopping.max_rounds, job.stopping.max_rounds),
-            give_up=trial.give_up,
         )
         job = replace(job, folds=folds, stopping=stopping)
         return job if self._is_full(trial) else self._look(job, trial)
@@ -131,6 +133,8 @@ class _Track:
         assert adapter is not None
         if trial.learning_rate is not None:
             booster = adapter.configure(booster, {"learning_rate": trial.learning_rate})
+        if trial.coarse:
+            booster = adapter.coarsen(booster)
         name = self._plan.primary
         return replace(
             job,
@@ -158,7 +162,7 @@ class _Track:
         if result.error is not None and self._plan.raises:
             raise result.error
         record, folds = self.records[trial.candidate], self._folds(trial)
-        is_scored = not (result.error or result.timed_out or result.gave_up)
+        is_scored = not (result.error or result.timed_out)
         if is_scored and self._plan.jobs[trial.candidate].stopping is None:
             result = Result(folds=[record.folds[fold] for fold in folds])
         scores = self._primary_scores(result) if is_scored else np.empty(0)

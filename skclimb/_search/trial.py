@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -22,18 +22,17 @@ class Trial:
     learning_rate: float | None = None
     patience: int | None = None
     max_rounds: int | None = None
-    #: Sees the mean curve after each round; true abandons the trial. It is pickled and is part
-    #: of the key under which the result is stored, so use a frozen dataclass.
-    give_up: Callable[[np.ndarray], bool] | None = None
+    #: Whether features may be cut into fewer bins.
+    coarse: bool = False
 
 
 @dataclass(frozen=True)
 class Outcome:
     """What a trial showed. Greater is better for curves and scores."""
 
-    #: "complete" only for a training in full; a look or an abandoned trial is "pruned".
+    #: "complete" only for a training in full; a look is "pruned".
     status: Status
-    #: The search's score on each of the trial's folds; empty if abandoned, failed or skipped.
+    #: The search's score on each of the trial's folds; empty if failed or skipped.
     scores: np.ndarray
     #: Validation values, (folds, rounds trained); no columns for an estimator without rounds.
     curves: np.ndarray
@@ -49,9 +48,10 @@ class Track(Protocol):
     n_candidates: int
     n_folds: int
     n_train_rows: int
-    n_valid_rows: int
     #: Each candidate's own rate; None if the estimator has no rounds.
     learning_rates: Sequence[float] | None
+    #: Each candidate's limit on rounds, if it has rounds.
+    max_rounds: Sequence[int]
     #: Whether the completed candidates go on to a blend, which wants variety.
     for_blend: bool
 

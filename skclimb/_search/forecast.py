@@ -1,0 +1,94 @@
+"""What each candidate would score, and cost, if trained in full, judging by a cheap look at it.
+
+Scores are measured in spreads, the gap between the best and the median look, so that neither
+the metric nor its units matter. The constants were chosen by replaying recorded searches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from skclimb._search.trial import Outcome, Track, Trial
+
+#: The share of a look's shortfall that is still there after training in full, and its SD.
+CARRY_OVER, CARRY_OVER_SD = 0.55, 0.15
+#: What slowing down from the look's rate to zero gains a candidate that took one unit of
+#: rate x rounds to peak, and its SD. The gain falls with the square root of that distance: quick
+#: peaks are the mark of noisy trees, which a low rate averages out.
+SLOW_GAIN, SLOW_GAIN_SD = 2.2, 1.4
+#: The SD of what a look cannot tell.
+SURPRISE_SD = 0.22
+#: The SD of the gap between all looks and all full scores: as good as unknown.
+OFFSET_SD = 5.0
+
+#: Halving the rate a little more than doubles the rounds, as a slower booster gets further.
+ROUNDS_EXPONENT = 1.1
+ROUNDS_PAST_PEAK = 20
+#: A round's cost apart from its leaves, counted in leaves: a fixed part and a part by rows.
+ROUND_LEAVES, ROWS_PER_LEAF = 8, 250
+
+
+class Forecast:
+    """A Bayesian linear model of the full scores, which each finalist's result corrects."""
+
+    def __init__(
+        self, track: Track, trials: Sequence[Trial], looks: Sequence[Outcome], own_rates: np.ndarray
+    ) -> None:
+        look_rates = np.array([trial.learning_rate for trial in trials])
+        peaks = np.array([look.n_rounds for look in looks])
+        look_rounds = np.array([look.curves.shape[1] for look in looks])
+        slowness = look_rates / own_rates
+        #: False for a candidate that the limit on rounds would stop before its peak.
+        self.converges = look_rounds < np.array([trial.max_rounds for trial in trials])
+
+        scores = np.array([look.scores.mean() for look in looks])
+        self._best = scores.max()
+        self._spread = _spread(scores)
+        shortfall = (scores - self._best) / self._spread
+        slowing = self.converges * (1 - 1 / slowness) / np.sqrt(peaks * look_rates)
+        self._mean = CARRY_OVER * shortfall + SLOW_GAIN * slowing
+        effects = np.column_stack([CARRY_OVER_SD * shortfall, SLOW_GAIN_SD * slowing])
+        self._effects = np.column_stack([effects, np.full(len(looks), OFFSET_SD)])
+        self._covariance = np.eye(3)
+
+        round_cost = np.array([look.n_leaves / look.curves.size for look in looks])
+        round_cost += ROUND_LEAVES + track.n_train_rows / ROWS_PER_LEAF
+        rounds = peaks * slowness**ROUNDS_EXPONENT + ROUNDS_PAST_PEAK
+        rounds = np.minimum(rounds, [track.max_rounds[trial.candidate] for trial in trials])
+        #: The work, in leaves for one fold, of training in full and of the look.
+        self.costs = rounds * round_cost
+        self.look_costs = look_rounds * round_cost
+
+    @property
+    def expected(self) -> np.ndarray:
+        """Each candidate's expected full score, in spreads."""
+        return self._mean
+
+    def observe(self, index: int, score: float) -> None:
+        """Take in a full score (a Kalman update of the three coefficients)."""
+        direction = self._covariance @ self._effects[index]
+        gain = direction / (self._effects[index] @ direction + SURPRISE_SD**2)
+        surprise = self._in_spreads(score) - self._mean[index]
+        self._mean = self._mean + self._effects @ gain * surprise
+        self._covariance = self._covariance - np.outer(gain, direction)
+
+    def improvement_on(self, score: float) -> np.ndarray:
+        """Return by how many spreads each candidate is expected to raise the best `score`."""
+        doubt = np.einsum("ij,jk,ik->i", self._effects, self._covariance, self._effects)
+        sd = np.sqrt(doubt + SURPRISE_SD**2)
+        z = (self._mean - self._in_spreads(score)) / sd
+        return sd * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
+
+    def _in_spreads(self, score: float) -> float:
+        return (score - self._best) / self._spread
+
+
+def _spread(scores: np.ndarray) -> float:
+    behind = scores.max() - scores
+    if np.median(behind) > 0:
+        return float(np.median(behind))
+    # Most looks tie for the lead: the metric is coarse, or the candidates differ only in rate.
+    return float(behind[behind > 0].min()) if behind.any() else float(abs(scores[0])) / 50 or 1.0
