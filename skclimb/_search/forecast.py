@@ -88,7 +88,9 @@ class Forecast:
 
 def _spread(scores: np.ndarray) -> float:
     behind = scores.max() - scores
-    if np.median(behind) > 0:
-        return float(np.median(behind))
+    quartile, median = np.quantile(behind, [0.25, 0.5])
+    if median > 0:
+        # In a space that is mostly useless, the median says nothing about the contenders.
+        return float(min(median, 3 * quartile or median))
     # Most looks tie for the lead: the metric is coarse, or the candidates differ only in rate.
     return float(behind[behind > 0].min()) if behind.any() else float(abs(scores[0])) / 50 or 1.0

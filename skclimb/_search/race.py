@@ -30,13 +30,16 @@ MOST_COARSE_ROWS = 50_000
 #: The price, in spreads, of multiplying the race's work by e. The opening wave pays more: cheap
 #: finalists correct the forecast before it is trusted with an expensive one.
 PRICE, OPENING_PRICE = 0.2, 0.6
+#: A candidate expected to gain this much is trained whatever it costs.
+HIGHEST_PRICE = 0.15
 WAVE = 2
 #: Finalists' work is set against that of this many looks, or more in a longer search.
 LEAST_LOOKS_CHARGED = 40
 #: A look's work beside a finalist's, which has finer bins and trains on every fold.
 LOOK_SHARE = 0.2
-#: A blend gains from runners-up, so this many are completed for it.
-BLEND_FINALISTS = 6
+#: A blend gains more from the number of its members than from their rank, so it gets this many
+#: finalists, and the extra ones are chosen at a high price.
+BLEND_FINALISTS, BLEND_PRICE = 8, 2.0
 
 
 def race(track: Track) -> None:
@@ -123,7 +126,8 @@ class _Finals:
             return self._best_waiting(self.forecast.expected - OPENING_PRICE * self._growth())[
                 :WAVE
             ]
-        profit = self.forecast.improvement_on(max(self.scores.values())) - PRICE * self._growth()
+        price = np.minimum(PRICE * self._growth(), HIGHEST_PRICE)
+        profit = self.forecast.improvement_on(max(self.scores.values())) - price
         return [index for index in self._best_waiting(profit)[:WAVE] if profit[index] > 0]
 
     def _slowest_twin(self) -> list[int]:
@@ -144,7 +148,8 @@ class _Finals:
 
     def _runners_up(self) -> list[int]:
         wanted = BLEND_FINALISTS - len(self.scores) if self.track.for_blend else 0
-        return self._best_waiting(self.forecast.expected - PRICE * self._growth())[: max(wanted, 0)]
+        merit = self.forecast.expected - BLEND_PRICE * self._growth()
+        return self._best_waiting(merit)[: max(wanted, 0)]
 
     def _growth(self) -> np.ndarray:
         """Return the logarithm of the factor by which each candidate would raise the work done."""

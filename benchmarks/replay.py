@@ -1,0 +1,128 @@
+"""Replay the race on recorded searches, to try a change to it in seconds.
+
+    python -m benchmarks.replay RECORDINGS [--blend]
+
+Each recording is raced many times, on random subsets of its candidates and with each fold taking
+its turn as the one looked at. Times are recorded CPU times; a refit is taken to cost half as much
+as its three folds. Test losses are those of the fold models, averaged.
+"""
+
+from __future__ import annotations
+
+import argparse
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.search_boosters import MAX_ROUNDS
+from skclimb import hill_climb
+from skclimb._search.race import LOOK_RATE, race
+from skclimb._search.trial import Outcome, Trial
+
+N_REPLAYS = 18
+N_RACED = 34
+
+
+class Replay:
+    """A `Track` that answers from a recording."""
+
+    n_folds = 3
+
+    def __init__(self, recording: dict[str, Any], seed: int, for_blend: bool) -> None:
+        chosen = np.random.default_rng(seed).permutation(len(recording["candidates"]))[:N_RACED]
+        self.candidates = [recording["candidates"][index] for index in chosen]
+        self.look_fold = seed % self.n_folds
+        self.n_candidates = len(self.candidates)
+        self.n_train_rows = len(recording["y_oof"]) * 2 // 3
+        self.learning_rates = [candidate["rate"] for candidate in self.candidates]
+        self.max_rounds = [MAX_ROUNDS] * self.n_candidates
+        self.for_blend = for_blend
+        self.cpu = 0.0
+        self.completed: list[dict[str, Any]] = []
+
+    def run(self, trials: Sequence[Trial]) -> list[Outcome]:
+        return [self._run(trial) for trial in trials]
+
+    def _run(self, trial: Trial) -> Outcome:
+        candidate = self.candidates[trial.candidate]
+        in_full = trial == Trial(trial.candidate)
+        if not in_full and trial.learning_rate != LOOK_RATE:
+            raise ValueError(f"The recording holds nothing like {trial}.")
+        run = candidate["full"] if in_full else candidate["looks"][self.look_fold]
+        self.cpu += run["cpu"]
+        if in_full:
+            self.completed.append(run)
+        curves, n = run["curves"], run["n"]
+        status = "complete" if in_full else "pruned"
+        return Outcome(status, curves[:, n - 1], curves, n, int(run["leaves"].sum()))
+
+
+def test_loss(recording: dict[str, Any], predictions: np.ndarray) -> float:
+    """RMSE, log loss or 1 - AUC."""
+    y = recording["y_test"]
+    if recording["scoring"] == "roc_auc":
+        return 1 - roc_auc_score(y, predictions)
+    if recording["scoring"] != "neg_log_loss":
+        return float(np.sqrt(np.mean((predictions - y) ** 2)))
+    if predictions.ndim == 1:
+        predictions = np.column_stack([1 - predictions, predictions])
+    return float(-np.log(predictions[np.arange(len(y)), y].clip(1e-7)).mean())
+
+
+def winner(recording: dict[str, Any], runs: list[dict[str, Any]], cpu: float) -> np.ndarray:
+    """The logarithms of a search's time with refit, validation loss and test loss."""
+    best = max(runs, key=lambda run: run["curves"].mean(axis=0).max())
+    refit = best["cpu"] / 2 * best["n"] / best["curves"].shape[1]
+    valid = (recording["scoring"] == "roc_auc") - best["curves"].mean(axis=0).max()
+    return np.log([cpu + refit, valid, np.mean([test_loss(recording, p) for p in best["test"]])])
+
+
+def blend_loss(recording: dict[str, Any], runs: list[dict[str, Any]]) -> float:
+    oof = np.stack([np.concatenate(run["oof"]) for run in runs], axis=1)
+    blend = hill_climb(oof, recording["y_oof"], scoring=recording["scoring"], lookahead=1)
+    tests = np.stack([run["test"] for run in runs], axis=2)
+    return float(np.mean([test_loss(recording, blend.predict(test)) for test in tests]))
+
+
+def compare(recording: dict[str, Any], seed: int, for_blend: bool) -> list[float]:
+    """One race against training everything: log ratios of time and losses, and the finalists."""
+    track = Replay(recording, seed, for_blend)
+    race(track)
+    everything = [candidate["full"] for candidate in track.candidates]
+    ratios = winner(recording, track.completed, track.cpu)
+    ratios -= winner(recording, everything, sum(run["cpu"] for run in everything))
+    if for_blend:
+        ratios[2] = np.log(
+            blend_loss(recording, track.completed) / blend_loss(recording, everything)
+        )
+    return [*ratios, len(track.completed)]
+
+
+def show(name: str, means: np.ndarray) -> None:
+    time, valid, test = np.exp(means[:3])
+    print(
+        f"{name:30} {1 / time:5.1f}x  validation {valid - 1:+.2%}  test {test - 1:+.2%}"
+        f"  {means[3]:.1f} finalists"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("recordings", type=Path, help="written by benchmarks.replay_record")
+    parser.add_argument("--blend", action="store_true", help="test blends of what was completed")
+    args = parser.parse_args()
+
+    rows = []
+    for path in sorted(args.recordings.glob("*.pkl")):
+        recording = pickle.loads(path.read_bytes())
+        rows.append(np.mean([compare(recording, s, args.blend) for s in range(N_REPLAYS)], axis=0))
+        show(path.stem, rows[-1])
+    show("all", np.mean(rows, axis=0))
+
+
+if __name__ == "__main__":
+    main()
