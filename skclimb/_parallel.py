@@ -127,7 +127,7 @@ class Pool:
         if self._on_cluster is None:
             import dask
 
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1EB"}):
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
                 self._on_cluster = client.submit(partial(_hold, self._data), pure=False)
         return self._on_cluster
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import catboost
 import numpy as np
@@ -71,6 +71,7 @@ class CatBoostAdapter(BaseAdapter):
         ("verbose", "silent", "logging_level"),
     )
     validation_params = ("eval_set", "early_stopping_rounds", "use_best_model")
+    raw_score_params: ClassVar = {"prediction_type": "RawFormulaVal"}
     resume_params = ("init_model",)
     rounds_param = "iterations"
     threads_param = "thread_count"

@@ -47,8 +47,10 @@ _PER_OUTPUT = {"r2", "neg_root_mean_squared_error", "neg_root_mean_squared_log_e
 
 
 def own_curve(metric: str, maximize: bool) -> Curve:
-    """Return the curve of a metric that keeps the library's name and units."""
-    return Curve(metric, metric, float if maximize else operator.neg)
+    """Return the curve of a metric that keeps the library's units, negated if it is a loss."""
+    if maximize:
+        return Curve(metric, metric, float)
+    return Curve(f"neg_{metric}", metric, operator.neg)
 
 
 def scorer_curve(session: Session, computed: Mapping[str, str]) -> Curve | None:

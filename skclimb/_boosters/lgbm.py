@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import lightgbm
 import narwhals.stable.v2 as nw
@@ -48,6 +48,7 @@ class LightGBMAdapter(BaseAdapter):
         *("eval_set", "eval_X", "eval_y", "eval_names"),
         *("eval_sample_weight", "eval_class_weight", "eval_init_score"),
     )
+    raw_score_params: ClassVar = {"raw_score": True}
     resume_params = ("init_model",)
     default_rate = 0.1
 
@@ -164,6 +165,20 @@ class LightGBMAdapter(BaseAdapter):
 
         return Trained(curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
 
+    def check_features(self, X: Any) -> None:
+        # LightGBM would abort the process.
+        if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
+            return
+        schema = nw.from_native(X).schema
+        names = [
+            name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum, nw.String)
+        ]
+        if names:
+            raise ValueError(
+                f"LightGBM reads categories only from pandas, and columns {names} hold categories "
+                "or text. Pass a pandas frame with dtype 'category', or encode them in a Pipeline."
+            )
+
     def total_leaves(self, model: Any) -> int:
         return _count_leaves(model.booster_, model.booster_.current_iteration())
 
@@ -183,7 +198,6 @@ class LightGBMAdapter(BaseAdapter):
     def _bin(self, model: Any, session: Session) -> _Binned:
         """Let the wrapper fit one round, and keep the data and the attributes that it makes."""
         train, valid = session.train, session.valid
-        _refuse_foreign_categories(train.X)
         probe = self.with_rounds(model, 1)
         before = dict(vars(probe))
         datasets: list[lightgbm.Dataset] = []
@@ -228,21 +242,6 @@ class LightGBMAdapter(BaseAdapter):
         if curve := scorer_curve(session, computed):
             return curve.metric, curve
         return "l2" if custom_objective else model._objective, None
-
-
-def _refuse_foreign_categories(X: Any) -> None:
-    """Raise where LightGBM would abort the process."""
-    if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
-        return
-    schema = nw.from_native(X).schema
-    names = [
-        name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum, nw.String)
-    ]
-    if names:
-        raise ValueError(
-            f"LightGBM reads categories only from pandas, and columns {names} hold categories or "
-            "text. Pass a pandas frame with dtype 'category', or encode them in a Pipeline."
-        )
 
 
 def _count_leaves(booster: lightgbm.Booster, n_iterations: int) -> int:

@@ -66,11 +66,12 @@ def train_subclass(adapter: BaseAdapter, estimator: Any, session: Session) -> Tr
     adapter.assign(model, {adapter.rounds_param: 1, adapter.patience_param: UNSET})
     model.__class__ = _intercepting(cls, library_class)
     model._library_fit = library_fit
-    with suppress(_RowsChanged):
+    with adapter.thread_limit(model, session.n_threads), suppress(_RowsChanged):
         model.fit(train.X, train.y, **train.params)
+        learnt_more = any(state.get(name, UNSET) is not v for name, v in vars(model).items())
     if trained is None:
         return _train_by_refitting(adapter, refit, session, is_classifier(estimator))
-    if any(name not in state or state[name] is not value for name, value in vars(model).items()):
+    if learnt_more:
         # What the subclass learnt after boosting came from all the rounds grown.
         return trained._replace(truncate=refit)
     return trained

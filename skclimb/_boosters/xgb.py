@@ -156,6 +156,9 @@ class XGBoostAdapter(BaseAdapter):
 
         return Trained(monitor.curve.name, lambda n: int(leaves()[:n].sum()), truncate)
 
+    def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
+        return getattr(model, method)(X, base_margin=np.asarray(offsets))
+
     def total_leaves(self, model: Any) -> int:
         return int(_tree_leaves(model.get_booster()).sum())
 

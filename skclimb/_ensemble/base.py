@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import fields
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from sklearn.base import ClassifierMixin, TransformerMixin, is_classifier
 from sklearn.utils import Bunch, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skclimb._climb import ClimbOptions, check_climb, climb
+from skclimb._boosters.chain import unwrap
+from skclimb._climb import ClimbOptions, check_climb, climb, score_predictions
 from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
 from skclimb._ensemble.library import Failures, Member, cross_validate, out_of_fold
 from skclimb._ensemble.members import (
@@ -35,6 +37,12 @@ _CONSTRAINTS = {
     "predict_with": [StrOptions({"refit", "folds"})],
     "on_error": [StrOptions({"raise", "drop"})],
 }
+
+
+def _predict(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
+    # A transformer that works in place would spoil the next member's input.
+    transforms = unwrap(model) is not None and hasattr(X, "copy")
+    return predictions_of(model, X.copy() if transforms else X, classes)
 
 
 class HillClimbEnsemble(TransformerMixin, CrossValidating):
@@ -107,17 +115,13 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
         self._check_members()
         seed = Seed.draw(self.random_state)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
-        if is_classifier(self) and data.classes is None:
-            raise ValueError(
-                f"y has shape {data.y.shape}, but a blend of classifiers takes one label a row. "
-                "Wrap it in MultiOutputClassifier."
-            )
         entries = self._plan(data, seed)
         searches = {name: each for name, each in entries.items() if isinstance(each, SearchEntry)}
         failures = Failures(self.on_error)
         with self._runner(data, seed) as runner:
             runners = {name: self._search_runner(each, runner) for name, each in searches.items()}
-            members = cross_validate(entries, runner, runners, failures)
+            score = partial(self._score_member, data) if self.verbose else None
+            members = cross_validate(entries, runner, runners, failures, score)
             self._select(members, runner, seed, failures)
         self.searches_ = {
             name: each.search for name, each in searches.items() if name not in failures.reasons
@@ -154,6 +158,15 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
         }
         warn_of_unweighted(data, {name: job.estimator for name, job in jobs.items()})
         return entries
+
+    def _score_member(self, data: Dataset, member: Member) -> float:
+        return score_predictions(
+            out_of_fold([member], data)[:, 0],
+            data.y,
+            scoring=self.scoring,
+            classes=data.classes,
+            sample_weight=data.weights,
+        )
 
     def _options(self) -> ClimbOptions:
         return ClimbOptions(
@@ -240,10 +253,10 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
         predictions = []
         for name, models in self.named_estimators_.items():
             if isinstance(models, list):
-                folds = (predictions_of(each, X, classes).astype(np.float64) for each in models)
+                folds = (_predict(each, X, classes).astype(np.float64) for each in models)
                 values = np.asarray(sum(folds)) / len(models)
             else:
-                values = predictions_of(models, X, classes)
+                values = _predict(models, X, classes)
             if not (finite := np.isfinite(values)).all():
                 rows = np.flatnonzero(~finite.reshape(len(values), -1).all(axis=1))
                 raise ValueError(

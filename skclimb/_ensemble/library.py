@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,8 +69,12 @@ def cross_validate(
     runner: Runner,
     search_runners: dict[str, Runner],
     failures: Failures,
+    score: Callable[[Member], float] | None,
 ) -> list[Member]:
-    """Return the members in the order of their entries, a search's candidates in its place."""
+    """Return the members in the order of their entries, a search's candidates in its place.
+
+    `score` is for the progress display, and None when there is none.
+    """
     found = {}
     # Plain members go first, so that a mistake in one shows before a long search.
     plain = [(name, job) for name, job in entries.items() if isinstance(job, Job)]
@@ -81,7 +86,11 @@ def cross_validate(
         else:
             warn_if_capped(job, result, f"Member {name!r}")
             found[name] = _usable([Member(name, job, result)], runner.data, failures)
-        runner.progress.step(f"[members] {name}: {'complete' if found.get(name) else 'failed'}")
+        if found.get(name):
+            value = score(found[name][0]) if score else None
+            runner.progress.step(f"[members] {name}: complete, score {value or 0:.6g}", value)
+        else:
+            runner.progress.step(f"[members] {name}: failed")
     for name, entry in entries.items():
         if isinstance(entry, SearchEntry):
             candidates = _candidates(name, entry, search_runners[name], failures)

@@ -25,6 +25,7 @@ from skclimb._training.recipe import (
     Seed,
     check_fit_params,
     check_trainable,
+    find_offsets,
     nested_estimators,
     own_limits,
     settle,
@@ -103,6 +104,12 @@ def plan_entries(
         own_seed = seed._replace(value=draw_seed(seed.value + twins[likeness]))
         twins[likeness] += 1
         is_search = isinstance(final_estimator(estimator), EarlyStoppingRandomSearch)
+        inner = final_estimator(estimator).estimator if is_search else estimator
+        if find_offsets(inner, data.params_for(f"{name}__")) is not None:
+            raise ValueError(
+                f"Member {name!r} was given offsets, which the blend's predict could not supply. "
+                "Make them a feature, or subtract them from y."
+            )
         plan = _plan_search if is_search else _plan_member
         planned[name] = plan(estimator, data, own_seed, scoring, f"{name}__", keep_models)
     return planned

@@ -82,8 +82,9 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     def _as_in_fit(self, X: Any) -> Any:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
         names = _column_names(X)
+        shape: Any = getattr(X, "shape", ())
         if names is None or not hasattr(self, "feature_names_in_"):
-            shape, expected = getattr(X, "shape", ()), getattr(self, "n_features_in_", None)
+            expected = getattr(self, "n_features_in_", None)
             if len(shape) > 1 and expected not in {None, shape[1]}:
                 raise ValueError(
                     f"X has {shape[1]} features, but {type(self).__name__} is expecting "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def predictions_of(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray
 
 def score_fold(
     data: Dataset,
-    model: Any,
+    model_for: Callable[[np.ndarray], Any],
     scorers: dict[str, tuple[Any, bool]],
     rows: np.ndarray,
     train_rows: np.ndarray,
@@ -45,6 +46,7 @@ def score_fold(
             weights = {"sample_weight": data.weights[rows]}
         elif data.weights is not None:
             used = rows[data.weights[rows] > 0]
+        model = model_for(used)
         X, y = features(data, model, used, train_rows), data.cut(data.y, used)
         if _lacks_a_class(data, model, y) and scorer_name(scorer) in _NEED_EVERY_CLASS:
             score = score_predictions(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +16,6 @@ class Stopping:
     max_rounds: int
     #: The scorer's name, which the curve follows if the booster can compute it.
     scoring: str | None
-    give_up: Callable[[np.ndarray], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,6 @@ class Result:
     metric: str | None = None
     n_rounds: int = 0
     n_leaves: int = 0
-    gave_up: bool = False
     timed_out: bool = False
     error: Exception | None = None
     #: None if the error came from the fit on all rows.
@@ -66,7 +63,8 @@ class Result:
 
     def as_exception(self, message: str) -> Exception:
         """Return an error with `message`, caused by this result's and of the same broad kind."""
-        error = (TypeError if isinstance(self.error, TypeError) else ValueError)(message)
+        is_type = isinstance(self.error, TypeError) and not isinstance(self.error, ValueError)
+        error = (TypeError if is_type else ValueError)(message)
         error.__cause__ = self.error
         return error
 

@@ -33,13 +33,11 @@ class Lockstep:
         self._values: list[list[float]] = [[] for _ in range(n_folds)]
         self._running = set(range(n_folds))
         self._waiting: dict[int, threading.Event] = {}
-        self._mean = np.empty(64)
         self._best = -math.inf
         self._stopped = False
         #: Rounds that every fold has finished, and the best of them.
         self.n_judged = 0
         self.n_rounds = 0
-        self.gave_up = False
         self.aborted = False
         self.seconds = [0.0] * n_folds
 
@@ -113,16 +111,10 @@ class Lockstep:
     def _judge_next_round(self) -> None:
         at = self.n_judged
         mean = sum(values[min(at, len(values) - 1)] for values in self._values) / len(self._values)
-        if at == len(self._mean):
-            self._mean = np.resize(self._mean, 2 * at)
-        self._mean[at] = mean
         self.n_judged += 1
-        if mean > self._best or at == 0:
+        # Patience starts once the metric is defined.
+        if mean > self._best or self._best == -math.inf:
             self._best, self.n_rounds = mean, self.n_judged
-        elif self._best == -math.inf:
-            self.n_rounds = self.n_judged  # patience starts once the metric is defined
         rule = self._stopping
         if self.n_judged - self.n_rounds >= rule.patience or self.n_judged >= rule.max_rounds:
             self._stopped = True
-        elif rule.give_up is not None and rule.give_up(self._mean[: self.n_judged]):
-            self.gave_up = self._stopped = True

@@ -11,7 +11,7 @@ from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from skclimb._boosters import Rows, safe_clone
 from skclimb._boosters.chain import final_estimator, rewrap, unwrap, with_final
@@ -140,16 +140,17 @@ def _through_pipeline(
 ) -> tuple[Rows, Rows | None]:
     steps = dict(pipeline.steps[:-1])
     own = {key: value for key, value in train.params.items() if key.partition("__")[0] in steps}
-    requested = {}
-    if get_config()["enable_metadata_routing"]:
-        offered = {**metadata, **train.params}
-        names = get_routing_for_object(pipeline).consumes("fit", list(offered))
-        requested = {name: offered[name] for name in names}
-    # Routing stays off unless a step asks for something: TargetEncoder can fail under it.
-    with config_context(enable_metadata_routing=bool(requested or pipeline.transform_input)):
-        pipeline.fit(train.X, train.y, **own, **requested)
+    offered = {**metadata, **train.params}
+    addressed, requested = _requests(pipeline, offered)
+    # Routing stays off unless it is the only way to reach a step: TargetEncoder can fail under it.
+    if addressed is not None and not pipeline.transform_input:
+        routes, own = False, own | addressed
+    else:
+        routes, own = True, own | {name: offered[name] for name in requested}
+    with config_context(enable_metadata_routing=routes):
+        pipeline.fit(train.X, train.y, **own)
     X, y = vars(pipeline.steps[-1][1]).pop("received_")
-    used = {*own, *(name for name in requested if name not in metadata)}
+    used = {*own, *requested}
 
     def rest(rows: Rows) -> dict[str, Any]:
         return {key: value for key, value in rows.params.items() if key not in used}
@@ -158,6 +159,28 @@ def _through_pipeline(
         fitted_probe = _Probe().fit(None, None)
         valid = Rows(rewrap(pipeline, fitted_probe).predict(valid.X), valid.y, rest(valid))
     return Rows(X, y, rest(train)), valid
+
+
+def _requests(
+    pipeline: Pipeline, offered: dict[str, Any]
+) -> tuple[dict[str, Any] | None, set[str]]:
+    """Return what the steps ask for as ``step__name``, and the names they ask for it by.
+
+    The first is None if an estimator nested in a step asks, which no such name reaches.
+    """
+    if not get_config()["enable_metadata_routing"]:
+        return {}, set()
+    requested = get_routing_for_object(pipeline).consumes("fit", list(offered))
+    addressed = {}
+    for name, step in pipeline.steps[:-1]:
+        routing = get_routing_for_object(step)
+        if isinstance(routing, MetadataRequest):
+            for param, alias in routing.fit_transform.requests.items():
+                if (source := param if alias is True else alias) in requested:
+                    addressed[f"{name}__{param}"] = offered[source]
+        elif routing.consumes("fit_transform", requested):
+            return None, requested
+    return addressed, requested
 
 
 def _through_target_transformer(

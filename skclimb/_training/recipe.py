@@ -125,6 +125,13 @@ def check_fit_params(estimator: Any, params: Collection[str]) -> None:
         raise ValueError("eval_set is not needed: each fold's held-out rows serve. Remove it.")
 
 
+def find_offsets(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """Return the fit parameter that gives the final booster a starting score per row, if any."""
+    adapter = find_adapter(final_estimator(estimator))
+    names = adapter.offset_params if adapter else ()
+    return next((value for key, value in params.items() if key.rpartition("__")[2] in names), None)
+
+
 def own_limits(estimator: Any) -> tuple[int | None, int | None]:
     """Return the patience and the most rounds set on the final booster, if there is one."""
     booster = final_estimator(estimator)

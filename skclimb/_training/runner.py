@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from sklearn import get_config
 
@@ -46,19 +45,18 @@ class Runner:
                 yield position, join_folds([results[index] for index in sorted(results)])
 
     def _run_parts(self, jobs: list[Job]) -> Iterator[tuple[int, Result]]:
-        missing = []
-        for index, job in enumerate(jobs):
-            if (result := self._recall(job)) is not None:
+        store, missing = self.store, []
+        keys = [store.key(job) for job in jobs] if store else []
+        for index in range(len(jobs)):
+            if store and (result := store.load(keys[index])):
                 yield index, result
             else:
                 missing.append(index)
-        # Before any training, which could change what the user's code refers to.
-        keys = {index: self._keys(jobs[index]) for index in missing}
         for threads in (False, True):
             chosen = [index for index in missing if _suits_threads(jobs[index]) == threads]
             for at, result in self._compute([jobs[index] for index in chosen], threads):
-                if self.store is not None and result.error is None and not result.timed_out:
-                    self.store.save(keys[chosen[at]][result.gave_up], result)
+                if store and result.error is None and not result.timed_out:
+                    store.save(keys[chosen[at]], result)
                 yield chosen[at], result
 
     def _compute(self, jobs: list[Job], threads: bool) -> Iterator[tuple[int, Result]]:
@@ -72,26 +70,6 @@ class Runner:
         for position, result in self._pool.run(tasks, n_models, prefer_threads=threads):
             yield order[position], result
 
-    def _keys(self, job: Job) -> list[str]:
-        """Return the keys for a result that ran to its end and for one that was given up.
-
-        The first leaves out the rule for giving up, which changes with the other candidates.
-        """
-        if self.store is None:
-            return []
-        if job.stopping is None or job.stopping.give_up is None:
-            return [self.store.key(job)]
-        unraced = replace(job, stopping=replace(job.stopping, give_up=None))
-        return [self.store.key(unraced), self.store.key(job)]
-
-    def _recall(self, job: Job) -> Result | None:
-        for key in reversed(self._keys(job)):
-            assert self.store is not None
-            result = self.store.load(key)
-            if result is not None and (result.gave_up or not _would_give_up(job, result)):
-                return result
-        return None
-
 
 def _divide(job: Job) -> list[Job]:
     """Folds that do not stop together are jobs of their own."""
@@ -103,11 +81,3 @@ def _divide(job: Job) -> list[Job]:
 def _suits_threads(job: Job) -> bool:
     adapter = find_adapter(final_estimator(job.estimator))
     return adapter is not None and not adapter.prefers_processes
-
-
-def _would_give_up(job: Job, result: Result) -> bool:
-    give_up: Any = job.stopping and job.stopping.give_up
-    if give_up is None:
-        return False
-    curve = sum(result.curves) / len(result.curves)
-    return any(give_up(curve[:n_rounds]) for n_rounds in range(1, len(curve)))

@@ -19,6 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 from skclimb._boosters import Rows, Session, Trained, find_adapter, safe_clone
 from skclimb._boosters.chain import final_estimator
 from skclimb._boosters.labels import are_codes, decoding
+from skclimb._boosters.offsets import with_offsets
 from skclimb._folds import draw_splits
 from skclimb._parallel import Cores
 from skclimb._training.dataset import Dataset
@@ -26,7 +27,7 @@ from skclimb._training.evaluate import predictions_of, score_fold
 from skclimb._training.job import FoldResult, Job, Result, Stopping
 from skclimb._training.lockstep import Lockstep
 from skclimb._training.prepare import Prepared, features, prepare
-from skclimb._training.recipe import with_rounds
+from skclimb._training.recipe import find_offsets, with_rounds
 from skclimb._training.shared import Shared
 from skclimb._training.threads import limited, own_share, reproducibly
 from skclimb._training.weights import scorer_takes_weights
@@ -109,7 +110,9 @@ class Work:
             prepared = self._prepare(fold)
             model = safe_clone(self._final)
             train = self._encoded(prepared.train, prepared)
-            if fold is not None and find_adapter(model) is None:
+            if (adapter := find_adapter(model)) is not None:
+                adapter.check_features(train.X)
+            elif fold is not None:
                 train = copy.deepcopy(train)  # it may overwrite them, as copy_X=False does
             with (
                 self._groups_kept_whole(model, prepared) as groups,
@@ -159,7 +162,7 @@ class Work:
             prepared, trained = sessions[position]
             seconds, n_rounds = lockstep.seconds[position], lockstep.n_rounds
             if self._job.score_from_curve and trained.metric == stopping.scoring:
-                score = result.curves[position, n_rounds - 1]
+                score = curves[position, n_rounds - 1]
                 return FoldResult(seconds, scores=dict.fromkeys(self._scorers, score))
             with self._in_fold(folds[position]), self._cores.slots:
                 model = trained.truncate(n_rounds)
@@ -168,18 +171,14 @@ class Work:
         sessions = _side_by_side(train, len(folds), lockstep.abort)
         if lockstep.aborted:
             return Result(timed_out=True)
-        result = Result(
-            curves=lockstep.curves,
+        curves = lockstep.curves
+        return Result(
+            curves=curves,
             metric=sessions[0][1].metric,
             n_rounds=lockstep.n_rounds,
             n_leaves=sum(trained.count_leaves(lockstep.n_judged) for _, trained in sessions),
-            gave_up=lockstep.gave_up,
+            folds=_side_by_side(finish, len(folds), lockstep.abort),  # last: it cuts the models
         )
-        if lockstep.gave_up:
-            result.folds = [FoldResult(seconds) for seconds in lockstep.seconds]
-        else:
-            result.folds = _side_by_side(finish, len(folds), lockstep.abort)
-        return result
 
     def _labels_to_encode(self, prepared: Prepared) -> np.ndarray | None:
         adapter = find_adapter(self._final)
@@ -195,17 +194,26 @@ class Work:
         self, fold: int | None, prepared: Prepared, final: Any, n_rounds: int, fit_time: float
     ) -> FoldResult:
         start, job, data = time.perf_counter(), self._job, self._data
-        template, labelled = with_rounds(self._final, n_rounds), final
-        if (classes := self._labels_to_encode(prepared)) is not None:
-            labelled = decoding(template, final, classes)
-            template = safe_clone(labelled)
-        model = prepared.assemble(labelled, template)
+        template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(prepared)
+
+        def whole(final: Any) -> Any:
+            if classes is None:
+                return prepared.assemble(final, template)
+            return prepared.assemble(decoding(template, final, classes), template)
+
+        def model_for(rows: np.ndarray) -> Any:
+            offsets = find_offsets(job.estimator, data.params_for(job.prefix))
+            if offsets is None or (adapter := find_adapter(final)) is None:
+                return model
+            return whole(with_offsets(adapter, final, data.cut(offsets, rows)))
+
+        model = whole(final)
         if fold is None:
             return FoldResult(fit_time, model=model)
         rows = data.splits[fold][1]
         result = FoldResult(fit_time, model=model if job.keep_models else None)
         with limited(final, self._cores.n_threads):
-            result.scores = score_fold(data, model, self._scorers, rows, prepared.train_rows)
+            result.scores = score_fold(data, model_for, self._scorers, rows, prepared.train_rows)
             if job.keep_predictions:
                 X = features(data, model, rows, prepared.train_rows)
                 result.predictions = predictions_of(model, X, data.classes)

@@ -31,6 +31,13 @@ class Library:
         kind = "Regressor" if task == "regression" else "Classifier"
         return getattr(pytest.importorskip(self.module), self.prefix + kind)
 
+    @property
+    def threads(self):
+        """The names of the parameters that set its threads."""
+        return {"CatBoost": ["thread_count"], "XGB": ["n_jobs"], "LGBM": ["n_jobs"]}.get(
+            self.prefix, []
+        )
+
     def make(self, task="regression", **params):
         return self.cls(task)(**{**self.params, **params})
 

@@ -178,7 +178,7 @@ def test_the_learning_rate_in_effect(library):
     default = library.cls()()
     adapter = find_adapter(default)
     rate = adapter.learning_rate(default)
-    limited = dict.fromkeys(adapter.thread_params(default), 1)
+    limited = dict.fromkeys(library.threads, 1)
     assert_array_equal(
         predictions(prepare(default, **limited)),
         predictions(prepare(default, learning_rate=rate, **limited)),
@@ -190,7 +190,7 @@ def test_the_learning_rate_in_effect(library):
 def test_a_thread_limit_is_lifted_from_a_fitted_model(library):
     model = Fold(*table()).refit(prepare(library.make()), 1)
     adapter = find_adapter(model)
-    (name,) = adapter.thread_params(model)
+    (name,) = library.threads
     with adapter.thread_limit(model, 3):
         assert model.get_params()[name] == 3
     assert model.get_params()[name] == 1
@@ -209,7 +209,7 @@ def test_the_built_in_space_trains(library, task):
     adapter = find_adapter(estimator)
     space = adapter.default_space(estimator)
     assert "learning_rate" in space
-    estimator.set_params(**dict.fromkeys(adapter.thread_params(estimator), 1))
+    estimator.set_params(**dict.fromkeys(library.threads, 1))
     fold = Fold(*table(task))
     for params in ParameterSampler(space, 2, random_state=0):
         fold.assert_cut_equals_refit(prepare(estimator, **params), 2, stop=3)

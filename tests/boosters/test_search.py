@@ -13,7 +13,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skclimb import EarlyStoppingRandomSearch
-from skclimb._boosters import find_adapter
 from tests.boosters.helpers import (
     CAT,
     HIST,
@@ -169,7 +168,22 @@ def test_offsets_are_split_with_the_rows(library):
     fitted = search(library.make(), scoring=RMSE)
     fitted.fit(X, y - 10 + offset, **{library.offset: offset})
     assert fitted.best_n_rounds_ > 1
-    assert -y.std() < fitted.learning_curves_[fitted.best_index_].max() < 0
+    assert -y.std() < fitted.best_score_ < 0
+    # The library's own curve, which starts from the offsets, is the oracle for the score.
+    assert fitted.best_score_ == pytest.approx(fitted.learning_curves_[fitted.best_index_].max())
+
+
+@over(XGB, LGBM, CAT)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_are_scored_with_their_offsets(library, n_classes):
+    X, y = table()
+    codes = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes))
+    offset = np.random.default_rng(2).normal(size=(len(y), n_classes)) + np.eye(n_classes)[codes]
+    offset = offset[:, 1] if n_classes == 2 else offset
+    fitted = search(library.make("binary"), scoring="neg_log_loss")
+    fitted.fit(X, np.array(["a", "b", "c"])[codes], **{library.offset: offset})
+    curve = fitted.learning_curves_[fitted.best_index_]
+    assert fitted.best_score_ == pytest.approx(curve.max(), rel=1e-5)
 
 
 @every_library
@@ -221,7 +235,7 @@ def test_dart_and_gblinear_are_refused(library, params):
 @over(XGB, LGBM, CAT)
 def test_two_workers_give_the_same_result_and_leave_no_thread_limit(library):
     X, y = table()
-    (threads,) = find_adapter(library.make()).thread_params(library.make())
+    (threads,) = library.threads
     model = make_pipeline(StandardScaler(), library.make(**{threads: None}))
     space = {f"{model.steps[-1][0]}__learning_rate": [0.3, 0.4, 0.5]}
     one, two = (search(model, space, n_iter=3, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2))

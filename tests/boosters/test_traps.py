@@ -229,7 +229,7 @@ def test_catboost_log_link_is_not_read_as_the_target():
     X, y = table()
     fold = Fold(X, y / 10)
     trained, _ = fold.run(prepare(CAT.make(loss_function="Poisson")), "neg_mean_squared_error")
-    assert trained.metric == "Poisson"
+    assert trained.metric == "neg_Poisson"
 
 
 def test_catboost_metric_of_the_same_family_as_the_loss():

@@ -1,0 +1,70 @@
+"""Scoring a booster together with the starting scores that its held-out rows were given.
+
+Without them, a booster that learnt only what the offsets leave over would be judged on the whole.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+
+from skclimb._boosters.protocol import Adapter
+
+_LINKS = (
+    lambda raw: raw,
+    np.exp,
+    expit,
+    lambda raw: softmax(raw, axis=-1),
+    lambda raw: np.column_stack([expit(-raw), expit(raw)]),
+)
+
+
+def through_link(raw: np.ndarray, predicted: np.ndarray, offsets: Any) -> np.ndarray:
+    """Return what `raw + offsets` predicts, given that `raw` predicts `predicted`."""
+    for link in _LINKS:
+        with np.errstate(over="ignore"):
+            linked = link(raw)
+        if linked.shape == predicted.shape and np.allclose(linked, predicted, rtol=1e-6):
+            return link(raw + np.reshape(offsets, raw.shape))
+    raise ValueError(
+        "Offsets can be scored only under an identity, log, logit or softmax link. Use another "
+        "objective, or subtract them from y."
+    )
+
+
+class _WithOffsets(BaseEstimator):
+    def __init__(self, adapter: Adapter, model: Any, offsets: Any) -> None:
+        self.adapter = adapter
+        self.model = model
+        self.offsets = offsets
+
+    def fit(self, X: Any, y: Any) -> None:
+        raise NotImplementedError("It stands in for a fitted booster, for scoring only.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+class _Regressor(RegressorMixin, _WithOffsets):
+    def predict(self, X: Any) -> np.ndarray:
+        return self.adapter.predict_with_offsets(self.model, "predict", X, self.offsets)
+
+
+class _Classifier(ClassifierMixin, _WithOffsets):
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model.classes_
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.adapter.predict_with_offsets(self.model, "predict_proba", X, self.offsets)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+def with_offsets(adapter: Adapter, model: Any, offsets: Any) -> Any:
+    """Return a stand-in for a fitted booster, for exactly the rows that `offsets` belong to."""
+    return (_Classifier if is_classifier(model) else _Regressor)(adapter, model, offsets)

@@ -1,0 +1,207 @@
+"""`memory`: nothing finished is lost, and nothing stale is used."""
+
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import xgboost
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
+from skclimb._training.fingerprint import fingerprint
+from tests.support import SPACE, SpyBooster, SpyRidge, read_log, regression, with_row_ids
+
+X, y = regression(150)
+X = with_row_ids(X)
+
+
+@pytest.fixture
+def count_fits(tmp_path, monkeypatch):
+    """Return a function that gives the fits since it was last called."""
+    log = tmp_path / "log"
+    monkeypatch.setenv("SPY_LOG", str(log))
+
+    def count():
+        fits = read_log(log, "fit")
+        log.unlink(missing_ok=True)
+        return len(fits)
+
+    return count
+
+
+def blend(folder, n_iter=3, race=False, **options):
+    search = EarlyStoppingRandomSearch(SpyBooster(), SPACE, n_iter=n_iter, race=race)
+    members = [("xgb", search), ("ridge", SpyRidge(str(Path(folder) / "log")))]
+    options = {"cv": 3, "random_state": 0, "memory": Path(folder) / "store"} | options
+    return HillClimbRegressor(members, **options)
+
+
+def assert_same(first, second):
+    np.testing.assert_array_equal(first.oof_predictions_, second.oof_predictions_)
+    np.testing.assert_array_equal(first.counts_, second.counts_)
+    np.testing.assert_array_equal(first.predict(X), second.predict(X))
+
+
+@pytest.mark.parametrize("predict_with", ["refit", "folds"])
+def test_a_repeated_fit_trains_nothing(predict_with, tmp_path, count_fits):
+    options = {"n_iter": 10, "race": True, "predict_with": predict_with}
+    first = blend(tmp_path, **options).fit(X, y)
+    assert count_fits() > 10
+    memory = joblib.Memory(tmp_path / "other", verbose=0)
+    blend(tmp_path, memory=memory, **options).fit(X, y)
+    assert count_fits() > 10
+    for same in (blend(tmp_path, n_jobs=2, **options), blend(tmp_path, memory=memory, **options)):
+        assert_same(first, same.fit(X.copy(), y.copy()))
+        assert count_fits() == 0
+
+
+def test_only_new_work_is_trained(tmp_path, count_fits):
+    model = blend(tmp_path, predict_with="folds").fit(X, y)
+    assert count_fits() == (3 + 1) * 3
+    model.set_params(max_size=7, lookahead=1, n_bags=2).fit(X, y)
+    assert count_fits() == 0
+    model.set_params(xgb__n_iter=5).fit(X, y)
+    assert count_fits() == 2 * 3
+    added = ("added", SpyRidge(str(tmp_path / "log"), alpha=9.0))
+    model.set_params(estimators=[added, *model.estimators]).fit(X, y)
+    assert count_fits() == 3
+
+
+@pytest.mark.parametrize("change", ["X", "y", "weights", "folds", "params", "seed", "version"])
+def test_no_change_hits_a_stale_entry(change, tmp_path, count_fits, monkeypatch):
+    search = EarlyStoppingRandomSearch(
+        SpyBooster(max_depth=2), {}, cv=3, refit=False, memory=str(tmp_path / "s"), random_state=0
+    )
+    search.fit(X, y)
+    count_fits()
+    features, target, weights = X.copy(), y.copy(), None
+    match change:
+        case "X":
+            features[5, 2] += 1e-9
+        case "y":
+            target[-1] += 1e-9
+        case "weights":
+            weights = np.linspace(1, 2, len(y))
+        case "folds":
+            search.set_params(cv=KFold(3, shuffle=True))
+        case "params":
+            search.set_params(estimator__gamma=0.1)
+        case "seed":
+            search.set_params(random_state=1)
+        case "version":
+            monkeypatch.setattr(xgboost, "__version__", xgboost.__version__ + ".1")
+    search.fit(features, target, sample_weight=weights)
+    assert count_fits() == 3
+
+
+SOURCE = """
+import numpy as np
+POWER, COLUMNS, CALLS = 2, [0, 1], []
+def helper(X): return X + 1
+def features(X):
+    CALLS.append(len(X))
+    return helper(X[:, COLUMNS]) ** POWER
+class Step:
+    shift = 5
+    def transform(self, X): return features(X) - self.shift
+"""
+
+
+def define(source, name):
+    exec(source, namespace := {"__name__": "__main__"})
+    return namespace[name]
+
+
+@pytest.mark.parametrize(
+    "edit", [("= 2,", "= 3,"), ("[0, 1]", "[0, 2]"), ("X + 1", "X - 1"), ("= 5", "= 6")]
+)
+def test_editing_the_users_code_changes_the_fingerprint(edit):
+    original = define(SOURCE, "Step")
+    before = fingerprint(original())
+    original().transform(X)
+    assert before == fingerprint(original()) == fingerprint(define("\n" + SOURCE, "Step")())
+    assert before != fingerprint(define(SOURCE.replace(*edit), "Step")())
+
+
+def test_lambdas_are_stored_and_told_apart(tmp_path):
+    def fit(function, memory):
+        member = make_pipeline(FunctionTransformer(function), Ridge())
+        return HillClimbRegressor([member], memory=memory, random_state=0).fit(X, y)
+
+    for function in (lambda X: X**2, lambda X: X**3, lambda X: X**2):
+        assert_same(fit(function, tmp_path), fit(function, None))
+    assert len(list(tmp_path.rglob("output.pkl"))) == 2 * (5 + 1)
+
+
+def test_damaged_entries_are_recomputed(tmp_path, count_fits):
+    first = blend(tmp_path).fit(X, y)
+    n_fits = count_fits()
+    for at, entry in enumerate(sorted(tmp_path.rglob("output.pkl"))):
+        content = entry.read_bytes()
+        half = len(content) // 2
+        zeroed = content[:half] + bytes(100) + content[half + 100 :]
+        entry.write_bytes([content[:half], b"", zeroed][at % 3])
+    second = blend(tmp_path).fit(X, y)
+    assert count_fits() == n_fits
+    assert_same(first, second)
+
+
+def test_an_unseeded_run_says_that_it_cannot_resume(tmp_path):
+    with pytest.warns(UserWarning, match="cannot resume"):
+        blend(tmp_path, random_state=None).fit(X, y)
+
+
+CHILD_OPTIONS = {"n_iter": 12, "n_jobs": 2, "predict_with": "folds"}
+
+
+def child_main(folder, output):
+    with joblib.parallel_config("threading"):
+        Path(output).write_bytes(pickle.dumps(blend(folder, **CHILD_OPTIONS).fit(X, y)))
+
+
+def start_child(folder, output):
+    script = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        f"from {__name__} import child_main; child_main(*sys.argv[1:])"
+    )
+    command = [sys.executable, "-c", script, folder, output]
+    return subprocess.Popen(command, cwd=Path(__file__).parents[2], stderr=subprocess.DEVNULL)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_killed_fit_redoes_only_unfinished_work(name, tmp_path, count_fits):
+    def n_entries():
+        return len(list(tmp_path.rglob("output.pkl")))
+
+    child = start_child(tmp_path, tmp_path / "model")
+    while n_entries() < 3 + 2 and child.poll() is None:  # the ridge's folds and two candidates
+        time.sleep(0.005)
+    child.send_signal(getattr(signal, name))
+    assert child.wait(60) != 0
+    n_candidates_kept = n_entries() - 3
+    assert 2 <= n_candidates_kept < 12
+    (tmp_path / "log").unlink()
+    resumed = blend(tmp_path, **CHILD_OPTIONS).fit(X, y)
+    assert count_fits() == (12 - n_candidates_kept) * 3
+    assert_same(resumed, blend(tmp_path, n_iter=12, predict_with="folds", memory=None).fit(X, y))
+
+
+def test_two_processes_share_a_folder(tmp_path, count_fits):
+    outputs = [tmp_path / "first", tmp_path / "second"]
+    children = [start_child(tmp_path, output) for output in outputs]
+    assert [child.wait(120) for child in children] == [0, 0]
+    count_fits()
+    warm = blend(tmp_path, **CHILD_OPTIONS).fit(X, y)
+    assert count_fits() == 0
+    for output in outputs:
+        assert_same(warm, pickle.loads(output.read_bytes()))
