@@ -1,0 +1,42 @@
+"""Finding what to draw in the object that the user passed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from skclimb._boosters.chain import final_estimator
+from skclimb._climb import HillClimbResult
+from skclimb._ensemble.base import HillClimbEnsemble
+from skclimb._search.estimator import EarlyStoppingRandomSearch
+
+
+def fitted_search(estimator: Any) -> EarlyStoppingRandomSearch:
+    search = _innermost(estimator)
+    if not isinstance(search, EarlyStoppingRandomSearch):
+        raise TypeError(
+            f"Expected a fitted EarlyStoppingRandomSearch; got {type(search).__name__}. For a "
+            "search inside a blend, pass blend.searches_[name]."
+        )
+    check_is_fitted(search)
+    return search
+
+
+def fitted_blend(estimator: Any) -> tuple[HillClimbResult, Any]:
+    """Return the climb's result, and the members' predictions if the estimator keeps them."""
+    if isinstance(estimator, HillClimbResult):
+        return estimator, None
+    blend = _innermost(estimator)
+    if not isinstance(blend, HillClimbEnsemble):
+        raise TypeError(
+            "Expected a fitted HillClimbRegressor or HillClimbClassifier, or the result of "
+            f"hill_climb; got {type(blend).__name__}."
+        )
+    check_is_fitted(blend)
+    return blend.result_, blend.oof_predictions_
+
+
+def _innermost(estimator: Any) -> Any:
+    # TransformedTargetRegressor keeps its fitted copy apart from its parameter.
+    return final_estimator(getattr(estimator, "regressor_", estimator))
