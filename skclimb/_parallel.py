@@ -141,4 +141,6 @@ def _numbered(position: int, task: Task, data: Any, cores: Cores) -> tuple[int, 
 
 
 def _in_worker(task: Task, data: Any, n_cores: int, n_models: int) -> Any:
+    if hasattr(data, "result"):  # a cluster down to one core: joblib runs tasks in the caller
+        data = data.result()
     return task(data, Cores.divide(n_cores, n_models))
