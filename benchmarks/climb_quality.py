@@ -31,6 +31,8 @@ OPTIONS = {
     "lookahead=3": {"lookahead": 3},
     "n_bags=10": {"n_bags": 10, "random_state": 0},
     "allow_negative=True": {"allow_negative": True},
+    "logit": {"blend_space": "logit"},
+    "logit, allow_negative=True": {"blend_space": "logit", "allow_negative": True},
 }
 
 
@@ -102,13 +104,17 @@ def options_suite() -> None:
         name = METRICS[task_of(table, arrays["oof"])][0]
         losses = {}
         for label, options in ({"default": {}} | OPTIONS).items():
+            if "blend_space" in options and name == RMSE:
+                losses[label] = np.nan
+                continue
             result = hill_climb(arrays["oof"], arrays["y"], scoring=name, **options)
             losses[label] = loss(name, arrays["y_test"], result.predict(arrays["test"]))
         for label in OPTIONS:
             ratios[label].append(losses[label] / losses["default"])
     print(f"| setting | {' | '.join(TRAINED)} | mean |")
     for label, row in ratios.items():
-        cells = [f"{ratio - 1:+.2%}" for ratio in (*row, geometric_mean(row))]
+        mean = geometric_mean(ratio for ratio in row if ratio > 0)
+        cells = [f"{ratio - 1:+.2%}" if ratio > 0 else "" for ratio in (*row, mean)]
         print(f"| {label} | {' | '.join(cells)} |")
 
 

@@ -80,8 +80,8 @@ class Summary:
 
     def __repr__(self) -> str:
         rows, note = self._shown()
-        table = [self.columns, *([_shorten(row[0]), *row[1:]] for row in rows)]
-        figures = [[_shorten(label, 2 * _MAX_NAME), _format(x)] for label, x in self.footer.items()]
+        table = [self.columns, *([shorten(row[0]), *row[1:]] for row in rows)]
+        figures = [[shorten(label, 2 * _MAX_NAME), _format(x)] for label, x in self.footer.items()]
         return "\n".join([*_align(table), *note, "", self._caption, *_align(figures)])
 
     def _repr_html_(self) -> str:
@@ -127,7 +127,7 @@ def _format(value: Any, column: str = "score") -> str:
     return format(value + 0.0, {"score": ".7g", "weight": ".3f"}.get(column, ".3g"))
 
 
-def _shorten(text: str, limit: int = _MAX_NAME) -> str:
+def shorten(text: str, limit: int = _MAX_NAME) -> str:
     text = " ".join(text.split())
     return text if len(text) <= limit else f"{text[: limit // 2 - 2]}...{text[1 - limit // 2 :]}"
 

@@ -69,7 +69,7 @@ def climb(
     def report(point: Point) -> None:
         move = _describe(point, names, optimum)
         steps = [f"+{name}" for name in move["added"]] + [f"-{name}" for name in move["subtracted"]]
-        message = f"climb: {' '.join(steps)}, size {point.size}, score {move['score']:.6g}"
+        message = f"[climb] {' '.join(steps)}, size {point.size}, score {move['score']:.6g}"
         progress.expect(max(options.max_size - point.size, 0) + 1, "climbing")
         progress.step(message, move["score"] if options.n_bags == 1 else None)
 
@@ -77,7 +77,10 @@ def climb(
         kernel = problem.kernel(threads)
         _check_scorable(kernel, problem)
         counts, routes = climb_bags(kernel, options, seed, report)
-        loss = routes[0].best.loss if len(routes) == 1 else kernel.loss(counts)
+        loss = routes[0].best.loss
+        if len(routes) > 1:
+            loss = kernel.loss(counts)
+            progress.step(f"[climb] bags together, score {optimum - loss:.6g}", optimum - loss)
         result = HillClimbResult(
             names=list(names),
             counts=counts,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 _BLOCK_CELLS = 2**16  # half a megabyte of float64, so a block is worked on inside the cache
-_MIN_BLOCK_ROWS = 96
+_MIN_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from skclimb._climb.metrics.squared import Brier, SquaredError
 from skclimb._climb.threads import Threads
 
 MAX_MEMBERS = 6000  # their pairs are just within the limit of a look-ahead
-_STRIP = 128
+_STRIP = 96
 _CANCELLATION = 1e-5  # a sum this much smaller than its terms has lost too many digits
 
 

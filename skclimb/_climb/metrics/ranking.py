@@ -51,9 +51,10 @@ class RankingMetric(SlopedMetric):
             seen = np.add.reduceat(masses, starts)
             widths = scores[starts] - scores[np.minimum(edges[1:], len(order) - 1)]
             rates = share * self._swap_gains(found, seen) / np.where(widths > 0, widths, np.inf)
-            masses *= np.where(
-                hits, np.repeat(rates * (found - seen), sizes), np.repeat(rates * found, sizes)
-            )
+            del scores
+            slopes = np.repeat(rates * seen, sizes)
+            slopes *= hits
+            masses *= np.subtract(np.repeat(rates * found, sizes), slopes, out=slopes)
             gradient[column, order] = masses
         return gradient
 
