@@ -13,6 +13,8 @@ from scipy.special import ndtr
 
 from skclimb._search.trial import Outcome, Track, Trial
 
+#: Looks further behind than this many times the first quartile do not count towards the spread.
+FENCE_QUARTILES = 4
 #: The share of a look's shortfall that is still there after training in full, and its SD.
 CARRY_OVER, CARRY_OVER_SD = 0.55, 0.15
 #: What slowing down from the look's rate to zero gains a candidate that took one unit of
@@ -20,7 +22,9 @@ CARRY_OVER, CARRY_OVER_SD = 0.55, 0.15
 #: peaks are the mark of noisy trees, which a low rate averages out.
 SLOW_GAIN, SLOW_GAIN_SD = 2.2, 1.4
 #: The SD of what a look cannot tell.
-SURPRISE_SD = 0.22
+SURPRISE_SD = 0.26
+#: These SDs are rescaled by how far off the forecasts prove, and count as this many results.
+PRIOR_RESULTS = 4
 #: The SD of the gap between all looks and all full scores: as good as unknown.
 OFFSET_SD = 5.0
 
@@ -53,6 +57,7 @@ class Forecast:
         effects = np.column_stack([CARRY_OVER_SD * shortfall, SLOW_GAIN_SD * slowing])
         self._effects = np.column_stack([effects, np.full(len(looks), OFFSET_SD)])
         self._covariance = np.eye(3)
+        self._squared_errors: list[float] = []
 
         round_cost = np.array([look.n_leaves / look.curves.size for look in looks])
         round_cost += ROUND_LEAVES + track.n_train_rows / ROWS_PER_LEAF
@@ -70,15 +75,19 @@ class Forecast:
     def observe(self, index: int, score: float) -> None:
         """Take in a full score (a Kalman update of the three coefficients)."""
         direction = self._covariance @ self._effects[index]
-        gain = direction / (self._effects[index] @ direction + SURPRISE_SD**2)
+        variance = self._effects[index] @ direction + SURPRISE_SD**2
+        gain = direction / variance
         surprise = self._in_spreads(score) - self._mean[index]
         self._mean = self._mean + self._effects @ gain * surprise
         self._covariance = self._covariance - np.outer(gain, direction)
+        self._squared_errors.append(surprise**2 / variance)
 
     def improvement_on(self, score: float) -> np.ndarray:
         """Return by how many spreads each candidate is expected to raise the best `score`."""
         doubt = np.einsum("ij,jk,ik->i", self._effects, self._covariance, self._effects)
-        sd = np.sqrt(doubt + SURPRISE_SD**2)
+        # The first result only fixes the offset.
+        scale = np.mean([1.0] * PRIOR_RESULTS + self._squared_errors[1:])
+        sd = np.sqrt(scale * (doubt + SURPRISE_SD**2))
         z = (self._mean - self._in_spreads(score)) / sd
         return sd * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
 
@@ -88,9 +97,9 @@ class Forecast:
 
 def _spread(scores: np.ndarray) -> float:
     behind = scores.max() - scores
-    quartile, median = np.quantile(behind, [0.25, 0.5])
-    if median > 0:
-        # In a space that is mostly useless, the median says nothing about the contenders.
-        return float(min(median, 3 * quartile or median))
+    # In a space that is mostly useless, the median says nothing about the contenders.
+    fence = FENCE_QUARTILES * np.quantile(behind, 0.25) or np.inf
+    if median := np.median(behind[behind <= fence]):
+        return float(median)
     # Most looks tie for the lead: the metric is coarse, or the candidates differ only in rate.
     return float(behind[behind > 0].min()) if behind.any() else float(abs(scores[0])) / 50 or 1.0
