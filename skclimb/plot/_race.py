@@ -93,7 +93,7 @@ class RaceDisplay:
         ax.set_xlabel("boosting round")
         label_score_axis(ax, self.metric)
         self._zoom(ax)
-        ax.legend(loc="best", fontsize="small")
+        ax.legend(loc="lower right", framealpha=1, fontsize="small")
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
