@@ -44,6 +44,10 @@ COMPARISONS = [
 ]
 
 
+def as_frame(X):
+    return pd.DataFrame(X).add_prefix("x")
+
+
 class Flaml:
     def __init__(self, table, seconds, seed):
         self.automl = AutoML(
@@ -54,8 +58,15 @@ class Flaml:
             seed=seed,
             verbose=0,
         )
-        self.fit = self.automl.fit
-        self.predict, self.predict_proba = self.automl.predict, self.automl.predict_proba
+
+    def fit(self, X, y):
+        self.automl.fit(as_frame(X), pd.Series(y))
+
+    def predict(self, X):
+        return self.automl.predict(as_frame(X))
+
+    def predict_proba(self, X):
+        return self.automl.predict_proba(as_frame(X))
 
 
 class AutoGluonTrees:
@@ -74,7 +85,7 @@ class AutoGluonTrees:
         # Bagged like ours, in this process: starting Ray would eat a budget this short.
         trees = {"GBM": [{"extra_trees": True}, {}], "XGB": {}, "CAT": {}, "RF": {}, "XT": {}}
         self.predictor.fit(
-            self._frame(X).assign(target=y),
+            as_frame(X).assign(target=y),
             hyperparameters=trees,
             time_limit=self.seconds,
             num_cpus=CORES,
@@ -83,14 +94,10 @@ class AutoGluonTrees:
         )
 
     def predict(self, X):
-        return self.predictor.predict(self._frame(X)).to_numpy()
+        return self.predictor.predict(as_frame(X)).to_numpy()
 
     def predict_proba(self, X):
-        return self.predictor.predict_proba(self._frame(X)).to_numpy()
-
-    @staticmethod
-    def _frame(X):
-        return pd.DataFrame(X).add_prefix("x")
+        return self.predictor.predict_proba(as_frame(X)).to_numpy()
 
 
 def measure(table, seed, folder):

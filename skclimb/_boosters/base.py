@@ -187,6 +187,9 @@ class BaseAdapter(Adapter):
         params = {self.rounds_param: int(n_rounds), self.patience_param: UNSET}
         return self.replace(estimator, params)
 
+    def default_scoring(self, estimator: Any) -> str | None:
+        return None
+
     def check_features(self, X: Any) -> None:
         pass
 

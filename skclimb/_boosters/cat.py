@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import catboost
+import narwhals.stable.v2 as nw
 import numpy as np
 from catboost.core import is_maximizable_metric
 from scipy.stats import loguniform, randint, uniform
@@ -200,6 +201,21 @@ class CatBoostAdapter(BaseAdapter):
             return model
 
         return Trained(curve.name, lambda n: int(leaves[:n].sum()), truncate)
+
+    def default_scoring(self, estimator: Any) -> str | None:
+        if type(estimator).score is not self.library_class(estimator).score:
+            return None
+        return "accuracy" if isinstance(estimator, catboost.CatBoostClassifier) else "r2"
+
+    def check_features(self, X: Any) -> None:
+        # With recent polars CatBoost raises once, and crashes the process on the next try.
+        if nw.dependencies.is_polars_dataframe(X):
+            schema = nw.from_native(X).schema
+            if names := [name for name, dtype in schema.items() if dtype == nw.Categorical]:
+                raise ValueError(
+                    f"CatBoost cannot safely read the polars Categorical columns {names}. "
+                    "Cast them to String or Enum."
+                )
 
     def total_leaves(self, model: Any) -> int:
         return int(model.get_tree_leaf_counts().sum())

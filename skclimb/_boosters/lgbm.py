@@ -58,12 +58,13 @@ class LightGBMAdapter(BaseAdapter):
             "num_leaves": [6, 8, 12, 16, 24, 32, 48, 64, 96, 128],
             "min_child_samples": [3, 5, 10, 20, 30, 50],
             "subsample": uniform(0.6, 0.4),
+            "subsample_freq": [1],  # here too, so that `best_params_` alone gives the winner
             "colsample_bytree": uniform(0.4, 0.6),
             "reg_lambda": loguniform(0.01, 20),
             "extra_trees": [False, False, False, True],
         }
         if self._uses_goss(estimator):
-            del space["subsample"]
+            del space["subsample"], space["subsample_freq"]
         return space
 
     def settings(self, estimator: Any) -> dict[str, Any]:

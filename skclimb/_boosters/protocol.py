@@ -113,6 +113,10 @@ class Adapter(ABC):
         """Return a copy that trains exactly `n_rounds`, with stopping off."""
 
     @abstractmethod
+    def default_scoring(self, estimator: Any) -> str | None:
+        """Return the scorer that equals the estimator's `score`, if that takes no weights."""
+
+    @abstractmethod
     def check_features(self, X: Any) -> None:
         """Raise ValueError for features on which the library would crash."""
 

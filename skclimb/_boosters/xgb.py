@@ -149,7 +149,11 @@ class XGBoostAdapter(BaseAdapter):
         leaves = cache(lambda: _tree_leaves(grown).reshape(n_grown, -1).sum(axis=1))
 
         def truncate(n_rounds: int) -> Any:
-            model._Booster = grown[: min(n_rounds, n_grown)]
+            if "c" in (grown.feature_types or ()):
+                # A slice forgets the categories, by which `predict` recodes those of new rows.
+                grown.best_iteration = min(n_rounds, n_grown) - 1
+            else:
+                model._Booster = grown[: min(n_rounds, n_grown)]
             model.callbacks = _other_callbacks(model) or None
             self.assign(model, {"n_estimators": int(n_rounds), "early_stopping_rounds": UNSET})
             return model

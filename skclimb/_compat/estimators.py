@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import _name_estimators as name_estimators
 from sklearn.preprocessing import TargetEncoder
@@ -22,6 +24,7 @@ __all__ = [
     "VisualBlock",
     "check_own_params",
     "check_params",
+    "full_repr",
     "hidden_shuffle",
     "name_estimators",
 ]
@@ -37,6 +40,13 @@ def check_own_params(estimator: Any) -> None:
     """Run the check with which a scikit-learn estimator's `fit` begins."""
     if hasattr(estimator, "_parameter_constraints"):
         estimator._validate_params()
+
+
+def full_repr(estimator: Any) -> str:
+    """Return the repr without the cut that scikit-learn makes in the middle of a long one."""
+    if type(estimator).__repr__ is BaseEstimator.__repr__:
+        return estimator.__repr__(N_CHAR_MAX=sys.maxsize)
+    return repr(estimator)
 
 
 def hidden_shuffle(estimator: Any, seed: int, classifier: bool) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sklearn.metrics import get_scorer_names
-from sklearn.metrics._scorer import _SCORERS, _Scorer
+from sklearn.metrics._scorer import _SCORERS, _PassthroughScorer, _Scorer
 
 
 class ScorerParts(NamedTuple):
@@ -26,6 +26,11 @@ def scorer_parts(scoring: Any) -> ScorerParts | None:
     methods = scorer._response_method
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
     return ScorerParts(scorer._score_func, scorer._sign, dict(scorer._kwargs), methods)
+
+
+def self_scoring_estimator(scorer: Any) -> Any:
+    """The estimator whose own `score` a scorer stands for, else None."""
+    return scorer._estimator if isinstance(scorer, _PassthroughScorer) else None
 
 
 def scorer_name(scoring: Any) -> str | None:

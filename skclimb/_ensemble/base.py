@@ -20,6 +20,7 @@ from skclimb._ensemble.members import (
     check_member,
     check_member_params,
     plan_entries,
+    searches_splitter,
 )
 from skclimb._ensemble.naming import active, check_names, named
 from skclimb._summary import Summary
@@ -137,6 +138,9 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
             check_member(name, estimator, classifier=is_classifier(self))
             if self.on_error == "raise":
                 check_member_params(name, estimator)
+
+    def _splitter(self) -> Any:
+        return searches_splitter(active(self.estimators)) if self.cv is None else self.cv
 
     def _plan(self, data: Dataset, seed: Seed) -> dict[str, Job | SearchEntry]:
         members = active(self.estimators)

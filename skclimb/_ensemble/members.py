@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ from sklearn.base import is_classifier, is_regressor
 from skclimb._boosters import safe_clone
 from skclimb._boosters.chain import final_estimator, final_prefix, with_final
 from skclimb._climb import score_predictions
-from skclimb._compat.estimators import check_own_params
+from skclimb._compat.estimators import check_own_params, full_repr
 from skclimb._compat.scorers import scorer_name
 from skclimb._folds import draw_seed
 from skclimb._search.estimator import EarlyStoppingRandomSearch
 from skclimb._search.plan import Plan, check_search, plan_search
 from skclimb._training.dataset import Dataset
 from skclimb._training.evaluate import predictions_of
+from skclimb._training.fingerprint import fingerprint
 from skclimb._training.job import Job
 from skclimb._training.recipe import (
     Seed,
@@ -86,6 +88,23 @@ def check_member_params(name: str, estimator: Any) -> None:
             raise type(error)(f"Member {name!r}: {error}") from error
 
 
+def searches_splitter(entries: list[tuple[str, Any]]) -> Any:
+    """Return the splitter that the searches ask for: default folds in its place could leak."""
+    searches = {name: final_estimator(estimator) for name, estimator in entries}
+    splitters = {
+        name: search.cv
+        for name, search in searches.items()
+        if isinstance(search, EarlyStoppingRandomSearch)
+        and not isinstance(search.cv, Integral | None)
+    }
+    if len(splitters) > 1 and len(set(map(fingerprint, splitters.values()))) > 1:
+        raise ValueError(
+            f"The searches {list(splitters)} have different splitters, but all members share the "
+            "blend's folds. Set cv on the blend."
+        )
+    return next(iter(splitters.values()), None)
+
+
 def plan_entries(
     entries: list[tuple[str, Any]], data: Dataset, seed: Seed, scoring: Any, *, keep_models: bool
 ) -> dict[str, Job | SearchEntry]:
@@ -100,7 +119,7 @@ def plan_entries(
     twins: Counter[str] = Counter()
     for name, estimator in entries:
         # Equal members must differ by seed, yet a new member must not change the others' seeds.
-        likeness = repr(estimator)
+        likeness = full_repr(estimator)
         own_seed = seed._replace(value=draw_seed(seed.value + twins[likeness]))
         twins[likeness] += 1
         is_search = isinstance(final_estimator(estimator), EarlyStoppingRandomSearch)

@@ -39,6 +39,8 @@ def check_names(estimators: Any, reserved: Collection[str]) -> None:
     for name, count in Counter(name for name, _ in pairs).items():
         if count > 1:
             raise ValueError(f"{count} members are named {name!r}. Names must be unique.")
+        if "#" in name and name.rpartition("#")[0] in dict(pairs):
+            raise ValueError(f"The name {name!r} is kept for a search's candidate. Rename it.")
         if "__" in name or name in reserved:
             raise ValueError(
                 f"The member name {name!r} would be taken for a parameter: it contains '__' or "

@@ -22,8 +22,8 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
     scoring : str or scorer, default=None
         What the climb maximises. None is RMSE.
     cv : int, splitter or iterable of splits, default=None
-        Five folds by default, by group if `fit` gets `groups`. Rows never held out are left out
-        of the climb; repeats are averaged.
+        None takes a search's splitter, else five folds, by group if `fit` gets `groups`. Rows
+        never held out are left out of the climb; repeats are averaged.
     max_size, lookahead, patience, tol, max_members, allow_negative, n_bags, blend_space, clip
         The climb's options, as in `hill_climb`.
     predict_with : {"refit", "folds"}, default="refit"

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -21,7 +23,7 @@ from skclimb._search.results import record_results
 from skclimb._search.track import run_search
 from skclimb._training.base import CrossValidating, warn_of_unweighted
 from skclimb._training.job import Job
-from skclimb._training.recipe import Seed, with_rounds
+from skclimb._training.recipe import Seed, find_offsets, with_rounds
 from skclimb._training.weights import scorer_takes_weights, split_off_weights
 
 
@@ -197,6 +199,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         with self._runner(data, seed) as runner:
             records = run_search(plan, runner, "search")
             self._start_fitted_state(data.X)
+            self._has_offsets = find_offsets(self.estimator, params) is not None
             record_results(self, plan, records)
             if self.refit:
                 start, best = time.perf_counter(), self.best_index_
@@ -214,6 +217,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         """Score `best_estimator_` with the scorer that picked it."""
         self._check_refitted("score")
         check_is_fitted(self)
+        self._warn_of_missing_offsets()
         if self.multimetric_ and not isinstance(self.refit, str):
             raise ValueError("With several metrics, score needs refit to name one. Use scorer_.")
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
@@ -226,7 +230,10 @@ class EarlyStoppingRandomSearch(CrossValidating):
     @available_if(_winner_has("predict"))
     def predict(self, X: Any, **params: Any) -> Any:
         """Call `predict` of `best_estimator_`."""
-        return self._ask_winner("predict", X, params)
+        predictions = self._ask_winner("predict", X, params)
+        # CatBoost gives a column of labels, which `predictions == y` would broadcast.
+        is_column = getattr(predictions, "shape", ())[1:] == (1,)
+        return np.ravel(predictions) if is_column and is_classifier(self) else predictions
 
     @available_if(_winner_has("predict_proba"))
     def predict_proba(self, X: Any, **params: Any) -> Any:
@@ -273,7 +280,17 @@ class EarlyStoppingRandomSearch(CrossValidating):
 
     def _ask_winner(self, method: str, X: Any, params: dict[str, Any]) -> Any:
         check_is_fitted(self)
+        if not params:
+            self._warn_of_missing_offsets()
         return getattr(self.best_estimator_, method)(self._as_in_fit(X), **params)
+
+    def _warn_of_missing_offsets(self) -> None:
+        if self._has_offsets:
+            warnings.warn(
+                "The booster was fitted on top of offsets, and predicts here without them. Pass "
+                "the new rows' offsets to predict, or ask it for raw scores and add them.",
+                stacklevel=3,
+            )
 
     def _check_refitted(self, method: str) -> None:
         if not self.refit:

@@ -8,6 +8,9 @@ from typing import Any
 
 from sklearn.metrics import check_scoring
 
+from skclimb._boosters import find_adapter
+from skclimb._boosters.chain import final_estimator
+from skclimb._climb import read_scoring
 from skclimb._compat.estimators import (
     HasMethods,
     Interval,
@@ -28,7 +31,7 @@ from skclimb._training.recipe import (
     with_params,
     with_stopping,
 )
-from skclimb._training.weights import check_scorer
+from skclimb._training.weights import warn_of_unweighted_scorer
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS = {
@@ -75,9 +78,10 @@ def plan_search(search: Any, data: Dataset, seed: Seed, prefix: str = "") -> Pla
 
     scorers = _scorers(search, estimators[0])
     for scorer in scorers.values():
-        check_scorer(scorer, data)
+        warn_of_unweighted_scorer(scorer, data)
     primary = search.refit if isinstance(search.refit, str) else None
-    followed = scorer_name(scorers.get(primary or "", next(iter(scorers.values()))))
+    deciding = scorers.get(primary or "", next(iter(scorers.values())))
+    followed = None if search.scoring is None else scorer_name(deciding)
     jobs = []
     for estimator in estimators:
         estimator, stopping = with_stopping(
@@ -111,12 +115,21 @@ def check_refit(refit: Any, names: list[str]) -> None:
 def _scorers(search: Any, estimator: Any) -> dict[str, Any]:
     scoring = search.scoring
     if not is_multimetric(scoring):
-        return {"score": check_scoring(estimator, scoring)}
-    check_scoring(estimator, scoring)  # refuses an empty list, repeats and the like
+        return {"score": _scorer(estimator, scoring)}
     if not isinstance(scoring, dict):
         scoring = {name: name for name in (sorted(scoring) if type(scoring) is set else scoring)}
-    check_refit(search.refit, list(scoring))
-    return {name: check_scoring(estimator, each) for name, each in scoring.items()}
+    scorers = {name: _scorer(estimator, each) for name, each in scoring.items()}
+    check_scoring(estimator, search.scoring)  # refuses an empty list, repeats and the like
+    check_refit(search.refit, list(scorers))
+    return scorers
+
+
+def _scorer(estimator: Any, scoring: Any) -> Any:
+    if scoring is not None:
+        read_scoring(scoring)  # for its errors, which say what to write instead
+    elif (adapter := find_adapter(booster := final_estimator(estimator))) is not None:
+        scoring = adapter.default_scoring(booster)
+    return check_scoring(estimator, scoring)
 
 
 def _check_limits_are_free(search: Any, estimators: list[Any]) -> None:

@@ -31,6 +31,8 @@ class Record:
     result: Result = field(default_factory=Result)
     #: The latest mean score, on however many folds.
     promise: float = -math.inf
+    #: Whether its training in full was asked for.
+    is_finalist: bool = False
     #: For an estimator without rounds, the folds trained so far.
     folds: dict[int, FoldResult] = field(default_factory=dict)
 
@@ -43,9 +45,7 @@ def run_search(plan: Plan, runner: Runner, label: str, *, for_blend: bool = Fals
         race(track)
     else:
         track.run([Trial(candidate) for candidate in range(len(records))])
-    for candidate in sorted(range(len(records)), key=lambda at: -records[at].promise):
-        if not track.has_winner and records[candidate].status != "failed":
-            track.run([Trial(candidate)])
+    track.complete_one()
     _report_failures(records, plan)
     return records
 
@@ -55,7 +55,7 @@ def _report_failures(records: list[Record], plan: Plan) -> None:
     if not failed:
         return
     first = records[failed[0]].result
-    cause = f"The first, {plan.params[failed[0]]}, failed {first.describe_error()}"
+    cause = f"The first failed {first.describe_error()}\nIts parameters: {plan.params[failed[0]]}"
     if len(failed) == len(records):
         raise first.as_exception(f"All {len(records)} candidates failed. {cause}")
     warnings.warn(
@@ -71,6 +71,7 @@ class _Track:
         self._runner = runner
         self._label = label
         self._start = time.time()
+        self._max_time = plan.max_time
         self.records = [Record() for _ in plan.jobs]
         self.n_candidates = len(plan.jobs)
         self.n_folds = len(runner.data.splits)
@@ -80,19 +81,30 @@ class _Track:
         rates = [
             adapter.learning_rate(booster)
             for booster in boosters
-            if plan.races and (adapter := find_adapter(booster))
+            if (adapter := find_adapter(booster))
         ]
         self.learning_rates: Sequence[float] | None = rates if len(rates) == len(boosters) else None
         self.max_rounds: Sequence[int] = [
             job.stopping.max_rounds for job in plan.jobs if job.stopping is not None
         ]
 
-    @property
-    def has_winner(self) -> bool:
-        return any(record.status == "complete" for record in self.records)
+    def complete_one(self) -> None:
+        """See that there is a winner, whatever the time: the quickest of those asked for."""
+        self._max_time = None
+
+        def urgency(candidate: int) -> tuple[float, ...]:
+            record = self.records[candidate]
+            rate = self.learning_rates[candidate] if self.learning_rates else 0
+            return (1, rate, record.promise) if record.is_finalist else (0, record.promise, rate)
+
+        for candidate in sorted(range(self.n_candidates), key=urgency, reverse=True):
+            if any(record.status == "complete" for record in self.records):
+                return
+            if self.records[candidate].status != "failed":
+                self.run([Trial(candidate)])
 
     def run(self, trials: Sequence[Trial]) -> list[Outcome]:
-        jobs = self._with_deadlines([self._job(trial) for trial in trials], trials)
+        jobs = [replace(self._job(trial), deadline=self._deadline(trial)) for trial in trials]
         self._runner.progress.expect(len(trials), self._label)
         # No folds would mean a fit on all rows, so what is already trained is left out.
         to_run = [at for at, job in enumerate(jobs) if job.folds]
@@ -145,23 +157,16 @@ class _Track:
             keep_models=False,
         )
 
-    def _with_deadlines(self, jobs: list[Job], trials: Sequence[Trial]) -> list[Job]:
-        if self._plan.max_time is None:
-            return jobs
-        needs_winner = not self.has_winner
-        for at, trial in enumerate(trials):
-            is_full = self._is_full(trial)
-            if is_full and needs_winner:
-                needs_winner = False  # this one runs to its end, whatever the time
-            else:
-                seconds = self._plan.max_time * (1 if is_full else LOOK_SHARE)
-                jobs[at] = replace(jobs[at], deadline=self._start + seconds)
-        return jobs
+    def _deadline(self, trial: Trial) -> float | None:
+        if self._max_time is None:
+            return None
+        return self._start + self._max_time * (1 if self._is_full(trial) else LOOK_SHARE)
 
     def _record(self, trial: Trial, result: Result) -> Outcome:
         if result.error is not None and self._plan.raises:
             raise result.error
         record, folds = self.records[trial.candidate], self._folds(trial)
+        record.is_finalist |= self._is_full(trial)
         is_scored = not (result.error or result.timed_out)
         if is_scored and self._plan.jobs[trial.candidate].stopping is None:
             result = Result(folds=[record.folds[fold] for fold in folds])
@@ -190,7 +195,7 @@ class _Track:
         return np.array([fold.scores[name] for fold in result.folds])
 
     def _report(self, trial: Trial, status: Status, result: Result, scores: np.ndarray) -> None:
-        facts = ["screened" if status == "pruned" and scores.size else status]
+        facts: list[str] = ["screened" if status == "pruned" and scores.size else status]
         if scores.size:
             facts.append(f"score {scores.mean():.6g}")
         if result.n_rounds:

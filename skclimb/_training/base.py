@@ -10,13 +10,13 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import joblib
-import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
 
 from skclimb._boosters import safe_clone
 from skclimb._boosters.chain import final_estimator
+from skclimb._compat.rows import take
 from skclimb._progress import Progress
 from skclimb._training.dataset import Dataset, build_dataset
 from skclimb._training.recipe import Seed
@@ -58,9 +58,12 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
             sample_weight=sample_weight,
             groups=groups,
             params=params,
-            cv=self.cv,
+            cv=self._splitter(),
             seed=seed.value,
         )
+
+    def _splitter(self) -> Any:
+        return self.cv
 
     @contextmanager
     def _runner(self, data: Dataset, seed: Seed) -> Iterator[Runner]:
@@ -75,7 +78,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
             delattr(self, name)
         if len(shape := _shape(X)) > 1:
             self.n_features_in_ = shape[1]
-        names = _column_names(X)
+        self._columns = names = _column_names(X)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
 
@@ -83,7 +86,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
         names = _column_names(X)
         shape: Any = getattr(X, "shape", ())
-        if names is None or not hasattr(self, "feature_names_in_"):
+        if names is None or self._columns is None:
             expected = getattr(self, "n_features_in_", None)
             if len(shape) > 1 and expected not in {None, shape[1]}:
                 raise ValueError(
@@ -91,18 +94,18 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
                     f"{expected} features as input."
                 )
             return X
-        fitted = self.feature_names_in_.tolist()
+        fitted = self._columns
         if names == fitted:
             return X
         missing, unknown = set(fitted) - set(names), set(names) - set(fitted)
         if missing and unknown:
             raise ValueError(
-                f"X lacks the columns {sorted(missing)[:5]} seen in fit, and has others: "
+                f"X lacks the columns {sorted(missing, key=str)[:5]} seen in fit, and has others: "
                 f"{sorted(map(str, unknown))[:5]}. The feature names should match."
             )
         # A column that is only missing may be one that the user's pipeline drops.
         present = [name for name in fitted if name not in missing]
-        return nw.from_native(X, eager_only=True).select(present).to_native()
+        return take(X, np.array([names.index(name) for name in present]), axis=1)
 
 
 def _shape(X: Any) -> tuple[int, ...]:

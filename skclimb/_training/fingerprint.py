@@ -16,12 +16,14 @@ import sysconfig
 import types
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from scipy.stats.distributions import rv_frozen
 
-_MUTATORS = {"append", "extend", "add", "update", "setdefault", "pop", "clear", "put", "write"}
+_MUTATORS = {"append", "extend", "add", "update", "clear"}
 _DEFINITIONS = (type, types.FunctionType)
 
 
@@ -88,6 +90,7 @@ class _Lasting(_Digest):
             [(code.co_code, code.co_names, _constants(code)) for code in codes],
             value.__defaults__,
             value.__kwdefaults__,
+            [] if version else list(_late_imports(codes, value.__globals__.get("__package__"))),
             self._values_read(value, codes, follow_globals=version is None),
         )
 
@@ -97,11 +100,12 @@ class _Lasting(_Digest):
             for name, member in vars(cls).items()
         }
         functions = [item for item in members.values() if isinstance(item, types.FunctionType)]
-        written = _written([code for item in functions for code in _code_objects(item.__code__)])
+        codes = [code for item in functions for code in _code_objects(item.__code__)]
+        logs = _find_logs(codes, members)
         return [
             (name, self._loosely(member))
             for name, member in members.items()
-            if name not in written and (callable(member) or not name.startswith(("__", "_abc")))
+            if name not in logs and (callable(member) or not name.startswith(("__", "_abc")))
         ]
 
     def _values_read(
@@ -119,11 +123,11 @@ class _Lasting(_Digest):
             }
             known = function.__globals__
             values |= {name: known[name] for name in names if name in loaded and name in known}
-        written = _written(codes)
+        logs = _find_logs(codes, values)
         return [
             (name, self._loosely(_used_parts(value, names)))
             for name, value in values.items()
-            if name not in written
+            if name not in logs
         ]
 
     def _loosely(self, value: Any) -> str:
@@ -152,25 +156,51 @@ def _constants(code: types.CodeType) -> list[Any]:
     return [constant for constant in code.co_consts if not isinstance(constant, types.CodeType)]
 
 
-def _written(codes: list[types.CodeType]) -> set[str]:
-    """Return the names that the code writes to: logs, counters and caches are not its inputs."""
-    names = set()
+def _find_logs(codes: list[types.CodeType], values: dict[str, Any]) -> set[str]:
+    """Return the names of the logs and counters that the code keeps, which are not its inputs."""
+    written, read = set[str](), set[str]()
     for code in codes:
         expressions: dict[Any, list[dis.Instruction]] = {}
-        for instruction in dis.get_instructions(code):
-            if (place := instruction.positions) is not None:
+        for before, instruction in pairwise(dis.get_instructions(code)):
+            # Taking its length does not make a log an input.
+            if (place := instruction.positions) is not None and before.argval != "len":
                 expressions.setdefault((place.lineno, place.col_offset), []).append(instruction)
         for steps in expressions.values():
-            on_instance = any(step.argval == "self" for step in steps[:1])
+            on_instance = steps[0].argval == "self"
             writes = any(
                 step.opname in {"STORE_GLOBAL", "STORE_SUBSCR"}
                 or (step.opname == "STORE_ATTR" and not on_instance)
                 or (step.opname in {"LOAD_ATTR", "LOAD_METHOD"} and step.argval in _MUTATORS)
                 for step in steps
             )
-            if writes:
-                names |= {step.argval for step in steps if isinstance(step.argval, str)}
-    return names
+            names = {step.argval for step in steps if isinstance(step.argval, str)}
+            (written if writes else read).update(names)
+    return {
+        name
+        for name in written & values.keys()
+        if type(values[name]) is int
+        or (isinstance(values[name], list | dict | set) and name not in read)
+    }
+
+
+def _late_imports(codes: list[types.CodeType], package: str | None) -> Iterator[Any]:
+    """Yield what identifies each module that the code imports, whether or not it has run yet."""
+    for code in codes:
+        steps = list(dis.get_instructions(code))
+        for level, step in zip(steps, steps[2:], strict=False):
+            if step.opname != "IMPORT_NAME":
+                continue
+            top = ((package or "") if level.argval else step.argval).partition(".")[0]
+            if top in sys.stdlib_module_names or top in {"", "__main__"}:
+                continue
+            if (spec := find_spec(top)) is None:
+                continue
+            folders = spec.submodule_search_locations or ()
+            if spec.origin is not None and spec.origin.startswith(_library_folders()):
+                yield top, Path(spec.origin).stat().st_mtime_ns
+            else:
+                files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
+                yield top, [file.read_bytes() for file in files or [Path(spec.origin or "")]]
 
 
 def _library_version(module_name: str | None) -> str | None:

@@ -13,6 +13,7 @@ from skclimb._parallel import Pool
 from skclimb._progress import Progress
 from skclimb._training.dataset import Dataset
 from skclimb._training.fingerprint import passing_fingerprint
+from skclimb._training.functions import with_own_functions
 from skclimb._training.job import Job, Result, join_folds
 from skclimb._training.prepare import describe_preparation
 from skclimb._training.store import Store
@@ -55,6 +56,8 @@ class Runner:
         for threads in (False, True):
             chosen = [index for index in missing if _suits_threads(jobs[index]) == threads]
             for at, result in self._compute([jobs[index] for index in chosen], threads):
+                for fold in result.folds:
+                    fold.model = with_own_functions(fold.model)
                 if store and result.error is None and not result.timed_out:
                     store.save(keys[chosen[at]], result)
                 yield chosen[at], result

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from sklearn import get_config
+from sklearn.feature_selection import RFE
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skclimb._boosters.chain import final_prefix, unwrap
-from skclimb._compat.scorers import scorer_parts
+from skclimb._boosters.chain import final_estimator, final_prefix, unwrap
+from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._training.dataset import Dataset
 
 
@@ -25,15 +27,20 @@ def weight_param(estimator: Any) -> str | None:
         return None
     if "sample_weight" in inspect.signature(estimator.fit).parameters:
         return "sample_weight"
-    # Only **params: a meta-estimator hands them on, so it depends on what is inside.
-    if hasattr(getattr(estimator, "estimator", None), "fit"):
+    # Only **params. Of scikit-learn's meta-estimators these hand them on; others refuse them.
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV | RFE):
         return weight_param(estimator.estimator)
     members = [member for _, member in getattr(estimator, "estimators", ()) if member != "drop"]
+    if not members and estimator.fit.__module__.startswith("sklearn."):
+        return None
     takes = all(weight_param(member) == "sample_weight" for member in members)
     return "sample_weight" if takes else None
 
 
 def scorer_takes_weights(scorer: Any) -> bool:
+    if (estimator := self_scoring_estimator(scorer)) is not None:
+        final = final_estimator(estimator)
+        return not _declines(final, "score") and _accepts(getattr(final, "score", estimator.score))
     parts = scorer_parts(scorer)
     return not _declines(scorer, "score") and _accepts(scorer if parts is None else parts.metric)
 
@@ -49,14 +56,7 @@ def split_off_weights(
     return next((value for name, value in params.items() if name in names), sample_weight), rest
 
 
-def check_scorer(scorer: Any, data: Dataset) -> None:
-    """Refuse a scorer that cannot work, or that would silently ignore the weights."""
-    parts = scorer_parts(scorer)
-    if parts is None and "y_true" in list(inspect.signature(scorer).parameters)[:1]:
-        raise ValueError(
-            f"scoring={scorer!r} looks like a metric, whose direction is unknown. Pass "
-            "make_scorer(metric, greater_is_better=...)."
-        )
+def warn_of_unweighted_scorer(scorer: Any, data: Dataset) -> None:
     weighted = data.weights is not None and not _declines(scorer, "score")
     if weighted and not scorer_takes_weights(scorer):
         warnings.warn(
@@ -77,5 +77,8 @@ def _declines(consumer: Any, method: str) -> bool:
     """Whether the user said `set_fit_request(sample_weight=False)`, or the like."""
     if not get_config()["enable_metadata_routing"]:
         return False
-    request = getattr(get_routing_for_object(consumer), method, None)
+    try:
+        request = getattr(get_routing_for_object(consumer), method, None)
+    except NotImplementedError:  # it knows nothing of routing, as AdaBoost does not
+        return False
     return request is not None and request.requests.get("sample_weight") is False

@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.metrics import get_scorer, root_mean_squared_error
+from sklearn.metrics import accuracy_score, get_scorer, r2_score, root_mean_squared_error
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skclimb import EarlyStoppingRandomSearch
+from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
 from tests.boosters.helpers import (
     CAT,
     HIST,
@@ -241,3 +241,33 @@ def test_two_workers_give_the_same_result_and_leave_no_thread_limit(library):
     one, two = (search(model, space, n_iter=3, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2))
     assert_allclose(one.cv_results_["mean_test_score"], two.cv_results_["mean_test_score"])
     assert two.best_estimator_[-1].get_params().get(threads) is None
+
+
+@every_library
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_default_scoring_is_weighted(library, task):
+    X, y = table(task)
+    weights = np.arange(len(y)) % 3
+    fitted = search(library.make(task), scoring=None).fit(X, y, sample_weight=weights)
+    metric = r2_score if task == "regression" else accuracy_score
+    assert fitted.predict(X).shape == y.shape
+    expected = metric(y, fitted.predict(X), sample_weight=weights)
+    assert fitted.score(X, y, sample_weight=weights) == pytest.approx(expected)
+
+
+@over(XGB)
+def test_predicting_without_the_offsets_warns(library):
+    X, y = table()
+    fitted = search(library.make()).fit(X, y, base_margin=y)
+    assert_allclose(fitted.predict(X, base_margin=y), y, atol=1e-4)
+    with pytest.warns(UserWarning, match="without them"):
+        fitted.predict(X)
+
+
+@over(LGBM, CAT)
+def test_polars_categories_that_would_crash_the_library_are_refused(library):
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame({"kind": pl.Series(["a", "b"] * 20, dtype=pl.Categorical)})
+    for model in (search(library.make()), HillClimbRegressor([library.make()])):
+        with pytest.raises(ValueError, match=r"columns \['kind'\]"):
+            model.fit(frame, np.arange(40.0))

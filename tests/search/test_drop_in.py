@@ -154,3 +154,9 @@ def test_mistakes_are_named(estimator, space, options, message):
         search.fit(X, y)
     with pytest.raises(NotFittedError):
         search.predict(X)
+
+
+def test_out_of_time_the_quickest_candidate_is_the_one_completed():
+    space = {"learning_rate": [1e-4, 0.5, 1e-3]}
+    search = EarlyStoppingRandomSearch(XGBRegressor(), space, cv=2, max_time=0, race=False)
+    assert search.fit(X, y).cv_results_["status"].tolist() == ["skipped", "complete", "skipped"]

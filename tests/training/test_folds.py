@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -16,9 +17,11 @@ from sklearn.model_selection import (
     cross_val_score,
     cross_validate,
 )
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor
@@ -195,3 +198,41 @@ def test_bad_data_is_refused_before_any_training(build, cv, arguments, message, 
     with pytest.raises(ValueError, match=message):
         build(SpyRidge(log), cv=cv).fit(**{"X": X, "y": y} | arguments)
     assert not read_log(log)
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot take sample_weight")
+def test_meta_estimators_get_weights_only_if_they_can_use_them(routing):
+    labels, stump = y > np.median(y), DecisionTreeClassifier(max_depth=1, random_state=0)
+    boosted, one_vs_rest = (
+        AdaBoostClassifier(n_estimators=3, random_state=0),
+        OneVsRestClassifier(stump),
+    )
+    fitted = [
+        HillClimbClassifier([each]).fit(X, labels, WEIGHTS) for each in (boosted, one_vs_rest)
+    ]
+    with config_context(enable_metadata_routing=False):
+        boosted.fit(X, labels, WEIGHTS)
+        one_vs_rest.fit(X[WEIGHTS > 0], labels[WEIGHTS > 0])
+    for ours, expected in zip(fitted, (boosted, one_vs_rest), strict=True):
+        np.testing.assert_allclose(ours.predict_proba(X), expected.predict_proba(X))
+
+
+def test_a_blend_without_cv_takes_its_searchs_splitter():
+    in_order = search(Ridge(), cv=TimeSeriesSplit(3))
+    assert np.isnan(blend(in_order).fit(X, y).oof_predictions_).sum() == 30
+    with pytest.raises(ValueError, match="different splitters"):
+        HillClimbRegressor([in_order, search(Ridge(), cv=KFold(3))]).fit(X, y)
+
+
+class Halves:
+    def get_n_splits(self, *_):
+        return 1
+
+    def split(self, X, y=None, groups=None):
+        yield ROWS[:60], ROWS[60:]
+
+
+def test_searches_that_share_a_users_splitter_still_agree_once_cloned():
+    searches = [search(Ridge(alpha), cv=Halves()) for alpha in (1, 2)]
+    fitted = clone(HillClimbRegressor(searches)).fit(X, y)
+    assert np.isnan(fitted.oof_predictions_[:, 0]).tolist() == [True] * 60 + [False] * 60

@@ -123,3 +123,40 @@ def test_a_fresh_process_predicts_identically(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", script, path], text=True)
     assert output.strip() == "[True, True, True]"
+
+
+def test_a_scripts_functions_can_be_pickled_after_a_fit_in_other_processes():
+    script = """
+import pickle
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from skclimb import HillClimbRegressor
+
+def doubled(X):
+    return [[2 * x for x in row] for row in X]
+
+member = make_pipeline(FunctionTransformer(doubled), Ridge())
+blend = HillClimbRegressor([member], n_jobs=2, predict_with="folds")
+blend.fit([[x] for x in range(20)], range(20))
+print(pickle.loads(pickle.dumps(blend)).estimators_[0][0][0].func is doubled)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
+
+
+def test_integer_column_names_are_matched_too(expected):
+    features = pytest.importorskip("pandas").DataFrame(X)
+    reordered = features[[5, 4, 3, 2, 1, 0]]
+    np.testing.assert_allclose(model().fit(features, y).predict(reordered), expected, 1e-6)
+
+
+def test_fold_models_treat_categories_as_a_plain_fit_does():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"kind": pd.Categorical(np.array(list("abcd"))[(y // 7 % 4).astype(int)])})
+    search = EarlyStoppingRandomSearch(XGBRegressor(enable_categorical=True), {})
+    folds = [(np.arange(100), np.arange(100, 150))]
+    fitted = HillClimbRegressor([search], cv=folds, predict_with="folds").fit(frame, y)
+    plain = XGBRegressor(enable_categorical=True, n_estimators=fitted.member_n_rounds_[0])
+    plain.fit(frame[:100], y[:100])
+    recoded = frame[frame["kind"] != "a"].astype(str).astype("category")
+    np.testing.assert_allclose(fitted.predict(recoded), plain.predict(recoded))

@@ -105,11 +105,13 @@ def test_no_change_hits_a_stale_entry(change, tmp_path, count_fits, monkeypatch)
 
 SOURCE = """
 import numpy as np
-POWER, COLUMNS, CALLS = 2, [0, 1], []
+POWER, COLUMNS, CALLS, SETTINGS = 2, [0, 1], [], {'rows': 7, 'used': True}
 def helper(X): return X + 1
 def features(X):
     CALLS.append(len(X))
-    return helper(X[:, COLUMNS]) ** POWER
+    SETTINGS['used'] = len(CALLS) > 0
+    if 0 not in COLUMNS: COLUMNS.append(0)
+    return helper(X[: SETTINGS['rows'], COLUMNS]) ** POWER
 class Step:
     shift = 5
     def transform(self, X): return features(X) - self.shift
@@ -122,7 +124,7 @@ def define(source, name):
 
 
 @pytest.mark.parametrize(
-    "edit", [("= 2,", "= 3,"), ("[0, 1]", "[0, 2]"), ("X + 1", "X - 1"), ("= 5", "= 6")]
+    "edit", [("= 2,", "= 3,"), ("[0, 1]", "[0, 2]"), ("X + 1", "X - 1"), ("= 5", "= 6"), ("7", "8")]
 )
 def test_editing_the_users_code_changes_the_fingerprint(edit):
     original = define(SOURCE, "Step")
@@ -130,6 +132,16 @@ def test_editing_the_users_code_changes_the_fingerprint(edit):
     original().transform(X)
     assert before == fingerprint(original()) == fingerprint(define("\n" + SOURCE, "Step")())
     assert before != fingerprint(define(SOURCE.replace(*edit), "Step")())
+
+
+def test_editing_a_module_imported_late_changes_the_fingerprint(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    function = define("def pick(X):\n    from my_columns import N\n    return X[:, :N]", "pick")
+    digests = []
+    for n_columns in (1, 2, 1):
+        (tmp_path / "my_columns.py").write_text(f"N = {n_columns}")
+        digests.append(fingerprint(function))
+    assert digests[0] == digests[2] != digests[1]
 
 
 def test_lambdas_are_stored_and_told_apart(tmp_path):
