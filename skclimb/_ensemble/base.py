@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, TransformerMixin, is_classifier
-from sklearn.utils import Bunch, get_tags
+from sklearn.base import TransformerMixin, is_classifier
+from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._boosters.chain import unwrap
 from skclimb._climb import ClimbOptions, check_climb, climb, score_predictions
 from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
+from skclimb._ensemble.composition import HasMembers, active, check_names
 from skclimb._ensemble.library import Failures, Member, cross_validate, out_of_fold
 from skclimb._ensemble.members import (
     SearchEntry,
@@ -22,9 +23,8 @@ from skclimb._ensemble.members import (
     plan_entries,
     searches_splitter,
 )
-from skclimb._ensemble.naming import active, check_names, named
 from skclimb._summary import Summary
-from skclimb._training.base import COMMON_CONSTRAINTS, CrossValidating, warn_of_unweighted
+from skclimb._training.base import COMMON_CONSTRAINTS, warn_of_unweighted
 from skclimb._training.dataset import Dataset
 from skclimb._training.evaluate import predictions_of
 from skclimb._training.job import Job
@@ -46,7 +46,7 @@ def _predict(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
     return predictions_of(model, X.copy() if transforms else X, classes)
 
 
-class HillClimbEnsemble(TransformerMixin, CrossValidating):
+class HillClimbEnsemble(TransformerMixin, HasMembers):
     _default_scoring: ClassVar[str]
 
     def __init__(
@@ -224,9 +224,7 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
         self.oof_predictions_ = predictions
         self.member_params_ = [member.params for member in members]
         self.member_n_rounds_ = np.array([member.result.n_rounds for member in members])
-        self.member_fit_times_ = np.array(
-            [sum(fold.fit_time for fold in member.result.folds) for member in members]
-        )
+        self.member_fit_times_ = np.array([member.fit_time for member in members])
         self.member_names_ = np.array(result.names, dtype=object)
         self.member_scores_ = result.member_scores
         self.counts_ = result.counts
@@ -241,6 +239,7 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
         if self.predict_with == "folds":
             return {each.name: [fold.model for fold in each.result.folds] for each in members}
         models = {}
+        members = sorted(members, key=lambda member: -member.fit_time)  # so workers end together
         runner.progress.expect(len(members), "refit")
         for position, result in runner.run([member.refit_job for member in members]):
             name = members[position].name
@@ -299,42 +298,8 @@ class HillClimbEnsemble(TransformerMixin, CrossValidating):
         check_is_fitted(self)
         return self.result_.summary().with_column("fit_time", self.member_fit_times_)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; if `deep`, also each member and its ``name__param``."""
-        params = super().get_params(deep=deep)
-        for name, estimator in named(self.estimators) if deep else ():
-            params[name] = estimator
-            if hasattr(type(estimator), "get_params"):
-                inner = estimator.get_params(deep=True)
-                params |= {f"{name}__{key}": value for key, value in inner.items()}
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. A member's name replaces it, with an estimator or "drop"."""
-        self.estimators = params.pop("estimators", self.estimators)
-        pairs = named(self.estimators)
-        if any(name in params for name, _ in pairs):
-            self.estimators = [(name, params.pop(name, estimator)) for name, estimator in pairs]
-        return super().set_params(**params)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        members = [
-            get_tags(estimator)
-            for _, estimator in active(self.estimators)
-            if hasattr(type(estimator), "__sklearn_tags__")
-        ]
-        for name in ("allow_nan", "sparse", "string", "categorical", "pairwise"):
-            accepted = [getattr(member.input_tags, name) for member in members]
-            setattr(tags.input_tags, name, bool(accepted) and all(accepted))
-        tags.input_tags.positive_only = any(each.input_tags.positive_only for each in members)
-        tags.target_tags.multi_output = not isinstance(self, ClassifierMixin) and all(
-            member.target_tags.multi_output for member in members
-        )
-        return tags
 
     def _sk_visual_block_(self) -> Any:
         members = active(self.estimators)

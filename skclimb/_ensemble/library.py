@@ -28,6 +28,10 @@ class Member:
     params: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def fit_time(self) -> float:
+        return sum(fold.fit_time for fold in self.result.folds)
+
+    @property
     def refit_job(self) -> Job:
         return Job(with_rounds(self.job.estimator, self.result.n_rounds), prefix=self.job.prefix)
 

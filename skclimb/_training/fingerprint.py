@@ -21,6 +21,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import narwhals as nw
+import numpy as np
+from scipy.sparse import issparse
 from scipy.stats.distributions import rv_frozen
 
 _MUTATORS = {"append", "extend", "add", "update", "clear"}
@@ -63,6 +66,8 @@ class _Lasting(_Digest):
             return None
         if isinstance(value, set | frozenset):  # their order changes from process to process
             return sorted(_Lasting({}).digest(item) for item in value)
+        if (content := _content(value)) is not None:
+            return content
         if isinstance(value, rv_frozen):  # it holds NumPy's global generator
             return type(value.dist), value.args, value.kwds
         if isinstance(value, types.ModuleType):
@@ -135,6 +140,26 @@ class _Lasting(_Digest):
             return _Lasting(self._seen).digest(value)
         except (pickle.PicklingError, TypeError, ValueError, RecursionError):
             return type(value).__qualname__  # a lock or a connection has no value to digest
+
+
+def _dtype(dtype: Any) -> Any:
+    categories = getattr(dtype, "categories", None)
+    return str(dtype) if categories is None else (categories.to_numpy(), dtype.ordered)
+
+
+def _content(value: Any) -> Any:
+    """Return a table's values without its layout in memory, which a mere copy changes."""
+    if type(value) in {np.ndarray, np.memmap} and not value.dtype.hasobject:
+        data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+        return str(value.dtype), value.shape, hashlib.sha256(data.data).digest()
+    if issparse(value) and value.format == "csr":
+        return type(value), value.shape, value.data, value.indices, value.indptr
+    if nw.dependencies.is_pandas_dataframe(value):
+        columns = [
+            (name, _dtype(column.dtype), column.to_numpy()) for name, column in value.items()
+        ]
+        return type(value), list(value.index.names), value.index.to_numpy(), columns
+    return None
 
 
 def _used_parts(value: Any, names: list[str], depth: int = 3) -> Any:

@@ -1,15 +1,35 @@
-"""Giving a model that was fitted elsewhere the user's own functions back.
+"""Undoing what a trip to another process does to the code of a script or a notebook.
 
-A function of a script or a notebook travels to a worker, and back, as a copy. `pickle` refuses a
-copy, so the user would find only after a long fit that the model cannot be saved.
+Such functions travel, and come back, as copies with frozen globals. `pickle` refuses a copy, so
+the user would find only after a long fit that the model cannot be saved. And a returning instance
+has the copies of its methods written over those of the user's class.
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import FunctionType
 from typing import Any
+
+
+@contextmanager
+def own_classes_kept() -> Iterator[None]:
+    """Put back the methods that a `with` block replaces on the script's classes."""
+    classes = [
+        (value, dict(vars(value)))
+        for value in vars(sys.modules["__main__"]).values()
+        if isinstance(value, type) and value.__module__ == "__main__"
+    ]
+    try:
+        yield
+    finally:
+        for cls, attributes in classes:
+            for name, value in attributes.items():
+                if hasattr(value, "__get__") and vars(cls).get(name) is not value:
+                    setattr(cls, name, value)
 
 
 def with_own_functions(value: Any, seen: set[int] | None = None) -> Any:

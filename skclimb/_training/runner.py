@@ -13,7 +13,7 @@ from skclimb._parallel import Pool
 from skclimb._progress import Progress
 from skclimb._training.dataset import Dataset
 from skclimb._training.fingerprint import passing_fingerprint
-from skclimb._training.functions import with_own_functions
+from skclimb._training.functions import own_classes_kept, with_own_functions
 from skclimb._training.job import Job, Result, join_folds
 from skclimb._training.prepare import describe_preparation
 from skclimb._training.store import Store
@@ -53,8 +53,9 @@ class Runner:
                 yield index, result
             else:
                 missing.append(index)
+        on_threads = _choose_threads([jobs[index] for index in missing])
         for threads in (False, True):
-            chosen = [index for index in missing if _suits_threads(jobs[index]) == threads]
+            chosen = [index for at, index in enumerate(missing) if on_threads[at] == threads]
             for at, result in self._compute([jobs[index] for index in chosen], threads):
                 for fold in result.folds:
                     fold.model = with_own_functions(fold.model)
@@ -70,8 +71,9 @@ class Runner:
         tasks = [Work(jobs[at], get_config(), preparations[at], self._preparations) for at in order]
         # Folds that hold the GIL gain nothing from training side by side in one process.
         n_models = [max(len(jobs[at].folds), 1) if threads else 1 for at in order]
-        for position, result in self._pool.run(tasks, n_models, prefer_threads=threads):
-            yield order[position], result
+        with own_classes_kept():
+            for position, result in self._pool.run(tasks, n_models, prefer_threads=threads):
+                yield order[position], result
 
 
 def _divide(job: Job) -> list[Job]:
@@ -81,6 +83,11 @@ def _divide(job: Job) -> list[Job]:
     return [replace(job, folds=(fold,)) for fold in job.folds]
 
 
-def _suits_threads(job: Job) -> bool:
-    adapter = find_adapter(final_estimator(job.estimator))
-    return adapter is not None and not adapter.prefers_processes
+def _choose_threads(jobs: list[Job]) -> list[bool]:
+    """Return for each job whether it is to run in threads, rather than in processes."""
+    adapters = [find_adapter(final_estimator(job.estimator)) for job in jobs]
+    able = [adapter is not None and not adapter.prefers_processes for adapter in adapters]
+    if all(able):
+        return able
+    # Only folds that stop together gain from threads. Other jobs join the rest, to wait just once.
+    return [can and job.stopping is not None for can, job in zip(able, jobs, strict=True)]

@@ -125,7 +125,7 @@ def test_a_fresh_process_predicts_identically(tmp_path):
     assert output.strip() == "[True, True, True]"
 
 
-def test_a_scripts_functions_can_be_pickled_after_a_fit_in_other_processes():
+def test_a_scripts_own_code_survives_a_fit_in_other_processes():
     script = """
 import pickle
 from sklearn.linear_model import Ridge
@@ -136,12 +136,19 @@ from skclimb import HillClimbRegressor
 def doubled(X):
     return [[2 * x for x in row] for row in X]
 
-member = make_pipeline(FunctionTransformer(doubled), Ridge())
+class Shifted(Ridge):
+    def predict(self, X):
+        return super().predict(X) + SHIFT
+
+SHIFT = 0
+member = make_pipeline(FunctionTransformer(doubled), Shifted())
 blend = HillClimbRegressor([member], n_jobs=2, predict_with="folds")
 blend.fit([[x] for x in range(20)], range(20))
-print(pickle.loads(pickle.dumps(blend)).estimators_[0][0][0].func is doubled)
+SHIFT = 1000
+loaded = pickle.loads(pickle.dumps(blend))
+print(loaded.estimators_[0][0][0].func is doubled, loaded.predict([[0]])[0] > 999)
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True True"
 
 
 def test_integer_column_names_are_matched_too(expected):

@@ -134,6 +134,22 @@ def test_editing_the_users_code_changes_the_fingerprint(edit):
     assert before != fingerprint(define(SOURCE.replace(*edit), "Step")())
 
 
+def test_a_table_counts_by_its_values_not_its_layout():
+    assert fingerprint(X) == fingerprint(np.asfortranarray(X)) != fingerprint(X.T)
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(X).assign(kind=pd.Categorical(["a", "b"] * 75), text="c")
+    rebuilt = pd.concat([frame[[name]].copy() for name in frame], axis=1)
+    changed = [
+        frame.assign(text="d"),
+        frame.assign(kind=frame["kind"].cat.reorder_categories(["b", "a"])),
+        frame.assign(kind=frame["kind"].astype(str)),
+        frame.rename(columns={"text": "words"}),
+        frame.set_index(frame.index + 1),
+    ]
+    assert fingerprint(frame) == fingerprint(rebuilt)
+    assert len(set(map(fingerprint, [frame, *changed]))) == 6
+
+
 def test_editing_a_module_imported_late_changes_the_fingerprint(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     function = define("def pick(X):\n    from my_columns import N\n    return X[:, :N]", "pick")

@@ -1,0 +1,58 @@
+"""Store a pickle of each public class for this release: python -m tests.stored.make
+
+Run it with the oldest supported libraries, whose pickles the newer ones can read. The models
+inside are simple for the same reason.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
+
+import skclimb
+
+
+def answers(stored, X):
+    """Return what a user would ask of a stored object."""
+    if isinstance(stored, skclimb.Summary):
+        return {name: stored[name] for name in stored.columns} | stored.footer
+    if isinstance(stored, skclimb.HillClimbResult):
+        return {"predict": stored.predict(X), "weights": stored.weights, "score": stored.score}
+    methods = [name for name in ("predict", "predict_proba", "transform") if hasattr(stored, name)]
+    found = {name: getattr(stored, name)(X) for name in methods}
+    if hasattr(stored, "summary"):
+        found |= answers(stored.summary(), X)
+    if hasattr(stored, "cv_results_"):
+        found |= {name: stored.cv_results_[name] for name in ("mean_test_score", "status")}
+    return found
+
+
+def main():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 3))
+    y = X.mean(axis=1) + rng.normal(scale=0.3, size=30)
+    labels = np.where(y > 0, "up", "down")
+    options = {"cv": 2, "random_state": 0}
+    search = skclimb.EarlyStoppingRandomSearch(Ridge(), {"alpha": [0.1, 9.0]}, **options)
+    classifiers = [GaussianNB(), GaussianNB(var_smoothing=1.0)]
+    result = skclimb.hill_climb(X, y, max_size=10, cv=2)
+    objects = [
+        search.fit(X, y),
+        skclimb.HillClimbRegressor([search, Ridge(3.0)], max_size=10, **options).fit(X, y),
+        skclimb.HillClimbClassifier(
+            classifiers, max_size=10, scoring="roc_auc", blend_space="rank", predict_with="folds"
+        ).fit(X, labels),
+        skclimb.LabelEncodedClassifier(GaussianNB()).fit(X, labels),
+        result,
+        result.summary(),
+    ]
+    for each in objects:
+        path = Path(__file__).parent / f"{type(each).__name__}-{skclimb.__version__}.pkl"
+        with path.open("xb") as file:  # what was stored is never replaced
+            pickle.dump((each, X, answers(each, X)), file)
+
+
+if __name__ == "__main__":
+    main()
