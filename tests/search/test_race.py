@@ -248,4 +248,5 @@ def test_a_real_race_comes_close_to_training_everything(estimator, scoring, spac
     assert not complete.all()
     scores = [search.cv_results_["mean_test_score"][complete] for search in (ours, everything)]
     np.testing.assert_allclose(*scores)
-    assert ours.best_score_ == pytest.approx(everything.best_score_, abs=0.005)
+    # On 400 rows, the standard error of either score is above 0.01.
+    assert ours.best_score_ == pytest.approx(everything.best_score_, abs=0.01)
