@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.engine import climb
-from skclimb._climb.inputs import check_aligned, check_length, check_target_left_out, read_library
+from skclimb._climb.inputs import (
+    check_aligned,
+    check_column_order,
+    check_length,
+    check_target_left_out,
+    read_library,
+)
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.result import HillClimbResult
-from skclimb._climb.task import find_classes
+from skclimb._climb.target import read_labels
+from skclimb._climb.task import find_classes, warn_if_reversed
 from skclimb._folds import draw_splits
 from skclimb._progress import Progress
 
@@ -121,16 +128,19 @@ def hill_climb(
     check_target_left_out(predictions, y)
     library = read_library(predictions)
     check_length(library, len(y))
-    classes = find_classes(library, y, scoring)
+    classes = find_classes(library, y, scoring, sample_weight)
+    if library.width > 1:
+        check_column_order(predictions, getattr(y, "columns", None) if classes is None else classes)
     folds = None
     if cv is not None or groups is not None:
+        strata = y if classes is None else read_labels(y)
         splits = draw_splits(
-            cv, y, groups, classifier=classes is not None, random_state=random_state
+            cv, strata, groups, classifier=classes is not None, random_state=random_state
         )
         folds = [test for _, test in splits]
         del splits  # the training rows take more memory than a climb on squared error
     with Progress(verbose) as progress:
-        return climb(
+        result = climb(
             library,
             y,
             names=library.names,
@@ -143,3 +153,6 @@ def hill_climb(
             random_state=random_state,
             progress=progress,
         )
+    if classes is not None and len(classes) == 2:
+        warn_if_reversed(library.members[int(result.member_scores.argmax())], y, classes)
+    return result

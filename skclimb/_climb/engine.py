@@ -59,10 +59,11 @@ def climb(
 
     `classes` is None for a regression. `heldout_folds` lists each fold's test rows.
     """
-    library = predictions if isinstance(predictions, Library) else _library(predictions, names)
+    if not isinstance(predictions, Library):
+        predictions = Library.from_matrix(predictions, names)
     target = read_target(y, classes, sample_weight)
     objective = _checked_objective(options, scoring, target, len(names))
-    problem = pose(library, target, objective, options)
+    problem = pose(predictions, target, objective, options)
     problem.metric.check()
     optimum, seed = problem.metric.optimum, draw_seed(random_state)
 
@@ -113,14 +114,9 @@ def score_predictions(
     """Score one model's predictions as the climb would; NaN if the metric is undefined."""
     target = read_target(y, classes, sample_weight)
     values = as_floats(predictions, "predictions")
-    library = _library(values[:, None], ["predictions"])
+    library = Library.from_matrix(values[:, None], ["predictions"])
     problem = pose(library, target, resolve(scoring, target), ClimbOptions())
     return problem.score(problem.blend(np.ones(1, dtype=np.int64), [None]))
-
-
-def _library(predictions: np.ndarray, names: Sequence[Hashable]) -> Library:
-    library = Library.from_matrix(predictions, names)
-    return library.column(0) if predictions.shape[2:] == (1,) else library
 
 
 def _checked_objective(
@@ -129,6 +125,12 @@ def _checked_objective(
     options.check()
     objective = resolve(scoring, target)
     objective.check(target, options)
+    if objective.rewards_loss:
+        warnings.warn(
+            f"scoring takes {objective.name} as greater-is-better, so the climb seeks the worst "
+            "blend. Pass greater_is_better=False to make_scorer.",
+            stacklevel=4,
+        )
     blender = objective.blender(target, options, probabilities=target.classes is not None)
     sample = objective.bind(Target(target.values[:, :1], target.classes, None))  # for its type
     check_lookahead(options, n_members, cheap=suits_gram(sample, blender, n_members))

@@ -94,6 +94,22 @@ def check_aligned(predictions: Any, **others: Any) -> None:
         distinct.append((name, index))
 
 
+def check_column_order(predictions: Any, labels: Any) -> None:
+    """Classes and outputs go by position, so refuse members whose columns say otherwise.
+
+    `labels` are the classes or y's columns, if known.
+    """
+    orders = {} if labels is None else {frozenset(map(str, labels)): list(map(str, labels))}
+    for name, values in (named_members(predictions) or {}).items():
+        columns = list(map(str, getattr(values, "columns", ())))
+        expected = orders.setdefault(frozenset(columns), columns)
+        if columns != expected:
+            raise ValueError(
+                f"Member {name!r} has the columns {columns}, but they are read by position, as "
+                f"{expected}. Reorder them, or pass .to_numpy() if the positions are right."
+            )
+
+
 def check_target_left_out(predictions: Any, y: Any) -> None:
     """Refuse a column with y's name and values: it would take all the weight."""
     names = getattr(y, "columns", [getattr(y, "name", None)])
@@ -104,11 +120,12 @@ def check_target_left_out(predictions: Any, y: Any) -> None:
     for name in targets.keys() & members.keys():
         member, target = np.asarray(members[name]), np.asarray(targets[name])
         if member.dtype.kind == "f" and target.dtype.kind in "fiub":
-            target = target.astype(member.dtype)  # the table may have been cast to float32
+            # Either may have been cast to float32.
+            narrowest = np.float32 if target.dtype == np.float32 else member.dtype
+            member, target = member.astype(narrowest), target.astype(narrowest)
         if member.tolist() == target.tolist():
             raise ValueError(
-                f"Column {name!r} of predictions is the target itself. Drop it: "
-                f"predictions.drop(columns={name!r})."
+                f"Column {name!r} of predictions is the target itself. Drop that column."
             )
 
 
@@ -143,6 +160,4 @@ def _read_array(predictions: Any) -> Library:
             f"predictions has shape {matrix.shape}; expected (rows, members) or "
             "(rows, members, classes or outputs), with at least one member."
         )
-    if matrix.shape[2:] == (1,):
-        matrix = matrix[..., 0]
     return Library.from_matrix(matrix, [f"member_{index}" for index in range(matrix.shape[1])])

@@ -24,6 +24,8 @@ class Library:
 
     @classmethod
     def from_matrix(cls, matrix: np.ndarray, names: Sequence[Hashable]) -> Library:
+        if matrix.shape[2:] == (1,):
+            matrix = matrix[..., 0]
         return cls(list(names), list(matrix.swapaxes(0, 1)), matrix)
 
     @property
@@ -86,7 +88,8 @@ class Library:
 
     def check(self, *, probabilities: bool) -> bool:
         """Refuse NaN, infinity and, if asked, non-probabilities. True if all lie in [0, 1]."""
-        slack = 0.005 * self.width  # files hold probabilities rounded to as few as two decimals
+        # Files hold probabilities rounded to as few as two decimals.
+        slack = min(0.005 * self.width, 0.05)
         bounded = True
         for _, block in self.blocks():
             low, high = block.min(), block.max()

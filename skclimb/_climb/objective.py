@@ -30,6 +30,7 @@ class Objective:
     squared_log: bool = False
     takes_scores: bool = False  # any real number will do where a probability is usual
     takes_ranks: bool = True
+    rewards_loss: bool = False  # make_scorer was left at its default direction
 
     def needs_probabilities(self, target: Target, options: ClimbOptions) -> bool:
         return target.classes is not None and (
@@ -89,16 +90,16 @@ def resolve(scoring: Any, target: Target) -> Objective:
 
     bind = FAST_METRICS.get(known or "", partial(MadeScorer, parts=parts))
     if known == "average_precision" and target.width == 1 and np.asarray(target.classes)[0] == 1:
-        bind = partial(
-            MadeScorer, parts=parts
-        )  # scikit-learn's positive label is 1, here the lesser
-    ranking = name.startswith(_RANKING)
+        # scikit-learn's positive label is 1, here the lesser.
+        bind = partial(MadeScorer, parts=parts)
+    ranking, builtin = name.startswith(_RANKING), metric_task(parts.metric) is not None
     return Objective(
         name,
         bind,
         squared_log=parts.metric in (mean_squared_log_error, root_mean_squared_log_error),
         takes_scores=ranking or "decision_function" in parts.response_methods,
-        takes_ranks=ranking or metric_task(parts.metric) is None,
+        takes_ranks=ranking or not builtin,
+        rewards_loss=builtin and parts.sign > 0 and name.endswith(("error", "loss", "deviance")),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.blender import Blender
-from skclimb._climb.inputs import check_aligned, named_members, read_library
+from skclimb._climb.inputs import check_aligned, check_column_order, named_members, read_library
 from skclimb._climb.library import Library
 from skclimb._summary import Summary
 
@@ -77,7 +77,8 @@ class HillClimbResult:
         Returns
         -------
         ndarray of float64, shaped like one member's predictions
-            Probabilities, for a classification. Rows that are NaN for every member stay NaN.
+            Probabilities, for a classification. Rows that are NaN for every selected member stay
+            NaN.
         """
         library = self._selected(new_predictions)
         width, probabilities = self._recipe["width"], self._recipe["probabilities"]
@@ -86,6 +87,8 @@ class HillClimbResult:
             raise ValueError(
                 f"Each member predicts {library.width} column(s), but the climb saw {width}."
             )
+        if library.width > 1:
+            check_column_order(new_predictions, self.classes)
         predicted = library.predicted_rows()
         checked = library if predicted.all() else library.take(np.flatnonzero(predicted))
         checked.check(probabilities=probabilities)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from skclimb._climb.library import Library
-from skclimb._climb.objective import read_scoring, scoring_task
-from skclimb._climb.target import read_labels
-from skclimb._compat.scorers import ScorerParts
+from skclimb._climb.objective import read_scoring, resolve, scoring_task
+from skclimb._climb.target import read_labels, read_target
+
+_SAMPLED_ROWS = 5000  # enough to see the sign of a correlation
 
 
-def find_classes(library: Library, y: Any, scoring: Any) -> np.ndarray | None:
+def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> np.ndarray | None:
     """The sorted labels if this is a classification, else None."""
     parts = None if scoring is None else read_scoring(scoring)
     task = None if parts is None else scoring_task(parts)
@@ -22,7 +24,7 @@ def find_classes(library: Library, y: Any, scoring: Any) -> np.ndarray | None:
         if not one_column or not (
             library.width > 1
             or _holds_labels(values)
-            or (parts is not None and _wants_labels(parts, library, values.ravel()))
+            or _wants_labels(scoring, library, values, sample_weight)
         ):
             return None
     elif task == "regression":
@@ -49,25 +51,58 @@ def find_classes(library: Library, y: Any, scoring: Any) -> np.ndarray | None:
     return classes
 
 
+def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> None:
+    """Warn if even the best member seems to be the probability of the lesser of two labels."""
+    step = max(1, len(best) // _SAMPLED_ROWS)
+    values = best[::step] if best.ndim == 1 else best[::step, 1]
+    known = np.isfinite(values)
+    if known.sum() < 2:
+        return
+    with np.errstate(all="ignore"):
+        hits = np.asarray(y).ravel()[::step] == classes[1]
+        correlation = np.corrcoef(values[known], hits[known])[0, 1]
+    if correlation < -max(0.1, 4 / np.sqrt(known.sum())):
+        lesser, greater = classes.tolist()
+        warnings.warn(
+            f"Predictions are read as the probability of the greater label, {greater!r}, but even "
+            f"the best member is higher where y is {lesser!r}. If they are the probability of "
+            f"{lesser!r}, pass y == {lesser!r}.",
+            stacklevel=3,
+        )
+
+
 def _holds_labels(values: np.ndarray) -> bool:
     if values.dtype.kind == "O":
         return any(isinstance(value, str | bool | np.bool_) for value in values.flat)
     return values.dtype.kind in "bUST"
 
 
-def _wants_labels(parts: ScorerParts, library: Library, y: np.ndarray) -> bool:
-    """Whether the user's own metric, on a target of two numbers, cannot read probabilities.
+def _wants_labels(scoring: Any, library: Library, y: np.ndarray, sample_weight: Any) -> bool:
+    """Whether the user's own scorer, on a target of two numbers, cannot judge a regression.
 
-    Such a metric either refuses them or, comparing them with labels, cannot tell them apart.
+    Such a scorer either refuses probabilities or, comparing them with labels, cannot tell them
+    apart. Without a scorer, labels that RMSE would mistake for amounts are an error.
     """
-    if y.dtype.kind not in "iuf" or len(np.unique(y)) != 2:
+    if len(set(y.flat[:50].tolist())) > 2:  # spares most regressions a pass over y
         return False
-    member = library.members[0]
-    if (member < 0).any() or (member > 1).any():
+    target = read_target(y, None, sample_weight)
+    low, high = target.values.min(), target.values.max()
+    if low == high or (scoring is None and low >= 0 and high <= 1):
         return False
-    right = np.where(y == y.max(), 0.9, 0.1)
+    greater = target.values == high
+    if not (greater | (target.values == low)).all():
+        return False
+    if any((member < 0).any() or (member > 1).any() for member in library.members):
+        return False
+    if scoring is None:
+        raise ValueError(
+            f"y holds only {low:g} and {high:g}, and the predictions look like probabilities, "
+            "which the default RMSE would compare with those numbers. Pass scoring, such as "
+            "'neg_log_loss' or 'roc_auc', or 'neg_root_mean_squared_error' for a regression."
+        )
+    metric = resolve(scoring, target).bind(target)
     try:
-        scores = [parts.metric(y, trial, **parts.kwargs) for trial in (right, 1 - right)]
-    except (ValueError, TypeError, IndexError):
+        right, wrong = (metric.loss(np.where(hits, 0.9, 0.1)) for hits in (greater, ~greater))
+    except (ValueError, TypeError, IndexError, AttributeError):
         return True
-    return not abs(scores[0] - scores[1]) > 0
+    return not abs(right - wrong) > 0

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.special import logit
-from sklearn.metrics import log_loss, make_scorer, mean_absolute_error
+from sklearn.metrics import log_loss, make_scorer, mean_absolute_error, roc_auc_score
 
 from skclimb._climb import ClimbOptions, check_climb, hill_climb
 from tests.climb.reference import library, mae
@@ -56,6 +56,31 @@ def test_frames(module):
     leaky = frames.DataFrame(columns | {"price": y})
     with pytest.raises(ValueError, match="'price' of predictions is the target itself"):
         hill_climb(leaky, leaky["price"])
+    with pytest.raises(ValueError, match="'price' of predictions is the target itself"):
+        hill_climb(leaky, frames.DataFrame({"price": y.astype(np.float32)}))
+
+
+@pytest.mark.parametrize("module", ["pandas", "polars"])
+def test_classes_or_outputs_in_another_order_are_refused(module):
+    frames = pytest.importorskip(module)
+    labels = ["ant", "bee", "cat"]
+
+    def table(values):
+        return frames.DataFrame(dict(zip(labels, values.T, strict=True)))
+
+    words = np.array(labels)[c]
+    members = {"a": table(C[:, 0]), "b": table(C[:, 1])}
+    turned = {name: member[labels[::-1]] for name, member in members.items()}
+    result = hill_climb(members, words)
+    assert result.score == hill_climb(C[:, :2], c).score
+    with pytest.raises(ValueError, match=r"'a' has the columns \['cat', 'bee', 'ant'\]"):
+        hill_climb(turned, words)
+    with pytest.raises(ValueError, match="'a' has the columns"):
+        result.predict(turned)
+    with pytest.raises(ValueError, match="'a' has the columns"):
+        hill_climb(turned, table(C[:, 2]))
+    with pytest.raises(ValueError, match="'b' has the columns"):
+        hill_climb(members | {"b": turned["b"]}, c)
 
 
 @pytest.mark.parametrize("task", ["binary", "classes"])
@@ -78,9 +103,54 @@ def test_numbered_classes_may_be_absent_or_held_as_objects():
     assert result.score == pytest.approx(-expected)
 
 
+def test_labels_held_as_objects_are_stratified():
+    for folds in ({"cv": 3}, {"groups": np.arange(300) // 4}):
+        expected = hill_climb(B, b > 0, max_size=5, **folds).heldout_score
+        assert hill_climb(B, (b > 0).astype(object), max_size=5, **folds).heldout_score == expected
+
+
 def test_zero_and_one_are_numbers_unless_the_scoring_says_otherwise():
     assert hill_climb(*library("binary")).scoring == "neg_root_mean_squared_error"
     assert hill_climb(*library("binary"), scoring=make_scorer(mae), max_size=2).classes is None
+
+
+def test_own_scorers_on_zero_and_one_get_what_they_can_read():
+    def auc(estimator, X, y):
+        return roc_auc_score(y, estimator.predict_proba(X)[:, 1])
+
+    def hits(estimator, X, y):
+        return np.mean(estimator.predict(X) == y)
+
+    def weighted(y, blend, sample_weight):
+        return -np.average(abs(y - blend), weights=sample_weight)
+
+    for scoring, known, target, weights in [
+        (auc, "roc_auc", b, None),
+        (hits, "accuracy", b, None),
+        (make_scorer(lambda y, labels: np.mean(y == labels)), "accuracy", b.astype(object), None),
+        (make_scorer(weighted), MAE, b, y),
+    ]:
+        own, expected = (
+            hill_climb(B, target, scoring=each, sample_weight=weights, max_size=1)
+            for each in (scoring, known)
+        )
+        np.testing.assert_allclose(own.member_scores, expected.member_scores)
+
+
+@pytest.mark.filterwarnings("error")
+def test_probabilities_of_the_lesser_label_warn():
+    words = np.array(["stay", "churn"])[b]
+    with pytest.warns(UserWarning, match="pass y == 'churn'"):
+        hill_climb(B, words)
+    assert hill_climb(B, words == "churn").score > -np.log(2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_loss_taken_as_a_score_warns():
+    with pytest.warns(UserWarning, match="greater_is_better=False"):
+        hill_climb(P, y, scoring=make_scorer(mean_absolute_error), max_size=1)
+    scoring = make_scorer(mean_absolute_error, greater_is_better=False)
+    assert hill_climb(P, y, scoring=scoring).scoring == MAE
 
 
 def test_binary_members_may_hold_both_columns():
@@ -133,6 +203,9 @@ C, c = library("classes")
         (P, np.column_stack([y, y]), {}, "2 output"),
         (logit(B), b, {"scoring": "neg_log_loss"}, "logits"),
         (C / 2, c, {}, "do not sum to 1"),
+        (np.full((300, 2, 100), 0.014), np.arange(300) % 100, {}, "do not sum to 1"),
+        (B, b + 1, {}, "only 1 and 2.*Pass scoring"),
+        (B, 2 * b - 1, {}, "only -1 and 1.*Pass scoring"),
         (B, c, {"scoring": "accuracy"}, "3 classes"),
         (B, y, {"scoring": "roc_auc"}, "continuous"),
         (B, b * 0, {"scoring": "roc_auc"}, "one class"),
