@@ -93,7 +93,7 @@ class RaceDisplay:
         ax.set_xlabel("boosting round")
         label_score_axis(ax, self.metric)
         self._zoom(ax)
-        ax.legend(loc="lower right", framealpha=1, fontsize="small")
+        ax.legend(loc="upper left", framealpha=1, fontsize="small")
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
@@ -111,4 +111,4 @@ class RaceDisplay:
         depth = min(1.5 * (top - peaks.min()), 6 * (top - quartile))
         depth = max(depth, 0.15 * (median - ax.dataLim.y0) if len(peaks) < 5 else 0)
         if depth > 0:
-            ax.set_ylim(top - depth, top + 0.08 * depth)
+            ax.set_ylim(top - depth, top + 0.28 * depth)  # the legend fits above every curve

@@ -46,6 +46,14 @@ def test_each_curve_is_drawn_and_marked_where_it_stopped(raced, plt):
     assert f"best: #{raced.best_index_}, {raced.best_n_rounds_} rounds" in rendered_text(display)
 
 
+def test_the_legend_hides_no_curve(raced):
+    display = RaceDisplay.from_estimator(raced)
+    display.figure_.canvas.draw()
+    legend = display.ax_.get_legend().get_window_extent()
+    points = np.concatenate([line.get_xydata() for line in display.lines_.values()])
+    assert display.ax_.transData.transform(points)[:, 1].max() < legend.y0
+
+
 def test_a_diverged_candidate_does_not_set_the_scale():
     curves = [np.array([-9, np.nan, peak]) for peak in np.linspace(-1, -2, 9)]
     curves += [np.array([-1e9]), np.empty(0)]
@@ -53,7 +61,7 @@ def test_a_diverged_candidate_does_not_set_the_scale():
         curves=curves, status=["pruned"] * 11, n_rounds=[3] * 11, best_index=None, metric="m"
     ).plot()
     low, high = display.ax_.get_ylim()
-    assert -10 < low < -2 and -1 < high < 0
+    assert -10 < low < -2 and -1 < high < 1
     assert sorted(display.lines_) == list(range(10))
 
 
