@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import timeit
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -108,6 +110,7 @@ def measure(n_rows):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the search's rounds are capped
     print(
         f"import skclimb {import_seconds('skclimb'):.2f} s, "
         f"import sklearn.ensemble {import_seconds('sklearn.ensemble'):.2f} s"
