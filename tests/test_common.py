@@ -17,7 +17,7 @@ SMALL = {"cv": 2, "random_state": 0}
 DEPTHS = {"max_depth": [2, 3]}
 ESTIMATORS = [
     EarlyStoppingRandomSearch(Ridge(), {"alpha": [0.1, 1.0]}, **SMALL),
-    EarlyStoppingRandomSearch(LogisticRegression(), {"C": [0.1, 1.0]}, **SMALL),
+    EarlyStoppingRandomSearch(LogisticRegression(), {"tol": [1e-4, 1e-5]}, **SMALL),
     EarlyStoppingRandomSearch(XGBRegressor(), DEPTHS, max_rounds=10, **SMALL),
     EarlyStoppingRandomSearch(XGBClassifier(), DEPTHS, max_rounds=10, **SMALL),
     HillClimbRegressor([Ridge(), DecisionTreeRegressor(max_depth=2)], max_size=10, **SMALL),

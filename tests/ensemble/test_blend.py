@@ -137,7 +137,7 @@ def test_classifiers_blend_probabilities(edges):
 
 def test_a_rank_blend_still_predicts_probabilities_and_labels():
     rare = y > np.quantile(y, 0.85)
-    members = [LogisticRegression(C=100), GaussianNB()]
+    members = [LogisticRegression(), GaussianNB()]
     ranked = HillClimbClassifier(members, scoring="roc_auc", blend_space="rank").fit(X, rare)
     assert ranked.predict_proba(X)[:, 1].mean() == pytest.approx(0.15, abs=0.04)
     assert ranked.score(X, rare) > 0.85

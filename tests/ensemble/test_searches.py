@@ -65,7 +65,7 @@ def test_several_searches_survive_scikit_learns_tools(classify):
             HillClimbClassifier,
             XGBClassifier,
             LogisticRegression,
-            {"C": [1, 9]},
+            {"tol": [1e-4, 1e-2]},
             (y > 14).astype(str),
         )
         if classify
