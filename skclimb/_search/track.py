@@ -20,7 +20,7 @@ from skclimb._training.job import FoldResult, Job, Result
 from skclimb._training.runner import Runner
 
 #: The part of `max_time` that cheap looks may take, so that the best can still be completed.
-LOOK_SHARE = 0.5
+LOOK_TIME_SHARE = 0.5
 
 
 @dataclass
@@ -160,7 +160,7 @@ class _Track:
     def _deadline(self, trial: Trial) -> float | None:
         if self._max_time is None:
             return None
-        return self._start + self._max_time * (1 if self._is_full(trial) else LOOK_SHARE)
+        return self._start + self._max_time * (1 if self._is_full(trial) else LOOK_TIME_SHARE)
 
     def _record(self, trial: Trial, result: Result) -> Outcome:
         if result.error is not None and self._plan.raises:
@@ -181,7 +181,7 @@ class _Track:
             status = "failed"
         elif result.timed_out:
             status = "skipped"
-        elif is_scored and self._is_full(trial):
+        elif self._is_full(trial):
             status = "complete"
         if record.status != "complete":
             record.status, record.result = status, result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -34,7 +35,7 @@ class Runner:
         """Yield each job's position and result as it finishes."""
         parts = [(position, part) for position, job in enumerate(jobs) for part in _divide(job)]
         finished: dict[int, dict[int, Result]] = {position: {} for position in range(len(jobs))}
-        sizes = [len(_divide(job)) for job in jobs]
+        sizes = Counter(position for position, _ in parts)
         for index, result in self._run_parts([part for _, part in parts]):
             position = parts[index][0]
             if position not in finished:
