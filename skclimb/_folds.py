@@ -7,7 +7,14 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    PredefinedSplit,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -16,6 +23,8 @@ from skclimb._compat.rows import count_rows
 
 Split = tuple[np.ndarray, np.ndarray]
 _SEED_LIMIT = 2**31 - 1  # the boosters take a signed 32-bit seed
+_DEFAULT_FOLDS = 5
+_MOST_FOLD_NUMBERS = 100
 
 
 def draw_seed(random_state: Any) -> int:
@@ -43,19 +52,24 @@ def draw_splits(
     cv: Any, y: Any, groups: Any, *, classifier: bool, random_state: Any, X: Any = None
 ) -> list[Split]:
     """Return each fold's training and held-out row positions."""
+    return draw_folds(cv, y, groups, classifier=classifier, random_state=random_state, X=X)[1]
+
+
+def draw_folds(
+    cv: Any, y: Any, groups: Any, *, classifier: bool, random_state: Any, X: Any = None
+) -> tuple[Any, list[Split]]:
+    """Return a `cv` that gives the same splits on every use, and those splits."""
     X = np.empty((count_rows(y), 0)) if X is None else X
     n_rows = count_rows(X)
     codes = None if groups is None else _group_codes(groups, n_rows)
-    if codes is not None and (cv is None or isinstance(cv, Integral)):
-        cv = (StratifiedGroupKFold if classifier else GroupKFold)(5 if cv is None else cv)
-    if is_splitter(cv):
+    if cv is None or isinstance(cv, Integral):
+        cv = _standard_splitter(cv, codes, classifier, random_state)
+    elif is_splitter(cv):
         cv = seeded_splitter(cv, draw_seed(random_state))
-    splitter = check_cv(cv, y, classifier=classifier)
-    # scikit-learn's splitters warn about groups they have no use for; the check below decides.
-    ignores_groups = type(splitter).__module__.startswith("sklearn.") and not (
-        get_routing_for_object(splitter).consumes("split", ["groups"])
-    )
-    given = None if groups is None or ignores_groups else np.asarray(groups).ravel()
+    elif _is_column(cv):
+        cv = PredefinedSplit(_fold_numbers(cv, n_rows))
+    splitter = check_cv(cv)
+    given = np.asarray(groups).ravel() if groups is not None and _takes_groups(splitter) else None
     splits = [
         (_positions(train, n_rows), _positions(test, n_rows))
         for train, test in splitter.split(X, y, given)
@@ -66,7 +80,76 @@ def draw_splits(
         )
     for fold, split in enumerate(splits):
         _check_split(fold, split, n_rows, codes)
-    return splits
+    moves_on = isinstance(getattr(cv, "random_state", None), np.random.RandomState)
+    return (cv if is_splitter(cv) and not moves_on else splits), splits
+
+
+def within_groups(cv: Any, groups: np.ndarray) -> Any:
+    """Return a model's own `cv`, with no more folds than the groups it is left with."""
+    n_groups = max(len(set(groups.tolist())), 2)
+    if isinstance(cv, Integral):
+        return min(int(cv), n_groups)
+    if isinstance(cv, GroupKFold | StratifiedGroupKFold):
+        cv = copy.copy(cv)
+        cv.n_splits = min(cv.n_splits, n_groups)
+    return cv
+
+
+def _standard_splitter(
+    n_folds: Any, groups: np.ndarray | None, classifier: bool, random_state: Any
+) -> Any:
+    """An integer means what it does in scikit-learn; None shuffles, the same way every time."""
+    if groups is None:
+        kind = StratifiedKFold if classifier else KFold
+    elif groups.max() == 0:
+        raise ValueError(
+            "All these rows are of one group, so no fold can keep it whole. A model with a cv of "
+            "its own needs two groups among its training rows: use more folds, or finer groups."
+        )
+    else:
+        kind = StratifiedGroupKFold if classifier else GroupKFold
+    if n_folds is not None:
+        return kind(n_folds)
+    n_folds = _DEFAULT_FOLDS if groups is None else min(_DEFAULT_FOLDS, int(groups.max()) + 1)
+    seed = 0 if random_state is None else draw_seed(random_state)
+    return kind(n_folds, shuffle=True, random_state=seed)
+
+
+def _takes_groups(splitter: Any) -> bool:
+    # scikit-learn's splitters warn about groups they have no use for; `_check_split` decides.
+    if not type(splitter).__module__.startswith("sklearn."):
+        return True
+    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
+
+
+def _is_column(cv: Any) -> bool:
+    """Whether `cv` holds a value for each row, rather than pairs of row positions."""
+    if isinstance(cv, list | tuple):
+        return len(cv) > 0 and not hasattr(cv[0], "__iter__")
+    return hasattr(cv, "__array__") and np.shape(cv)[1:] in {(), (1,)}
+
+
+def _fold_numbers(column: Any, n_rows: int) -> np.ndarray:
+    numbers = np.asarray(column).ravel()
+    if len(numbers) != n_rows:
+        raise ValueError(
+            f"cv holds {len(numbers):,} fold numbers but there are {n_rows:,} rows. Give one for "
+            "each row. Inside another cross-validation, which fits on part of the rows, use a "
+            "splitter."
+        )
+    check_no_missing(numbers, "cv")
+    numbers = np.array(numbers.tolist())
+    if numbers.dtype.kind not in "iuf" or (numbers % 1).any() or numbers.min() < -1:
+        raise ValueError(
+            "As a column, cv must hold whole fold numbers from 0 up, and -1 for rows that are "
+            "never held out. To keep rows with the same label together, pass it as groups."
+        )
+    if (n_folds := len(np.unique(numbers[numbers >= 0]))) not in range(1, _MOST_FOLD_NUMBERS + 1):
+        raise ValueError(
+            f"cv numbers {n_folds:,} folds, but a column may number 1 to {_MOST_FOLD_NUMBERS}. If "
+            "it holds ids, pass it as groups; for more folds, pass PredefinedSplit(column)."
+        )
+    return numbers.astype(np.intp)
 
 
 def _group_codes(groups: Any, n_rows: int) -> np.ndarray:

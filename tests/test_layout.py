@@ -24,6 +24,7 @@ LAYERS = [
     "_folds",
     "_parallel",
     "_progress",
+    "metrics",
     "_compat",
 ]
 BOOSTERS = {"xgboost", "lightgbm", "catboost"}

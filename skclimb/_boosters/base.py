@@ -15,7 +15,8 @@ import numpy as np
 from sklearn.base import clone
 
 from skclimb._boosters.offsets import through_link
-from skclimb._boosters.protocol import UNSET, Adapter, Session, Trained
+from skclimb._boosters.protocol import UNSET, Adapter, Rows, Session, Trained
+from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.subclasses import train_subclass
 
 #: Few enough to halve the cost of a leaf, and enough to rank candidates as well as 256 do.
@@ -61,6 +62,15 @@ class BaseAdapter(Adapter):
     @abstractmethod
     def total_leaves(self, model: Any) -> int:
         """Return the number of leaves in a fitted model."""
+
+    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+        """Return the weight that a fitted classifier's loss gave each label, if not all alike."""
+        return None
+
+    def known_params(self, estimator: Any) -> set[str]:
+        """Return every name that the library accepts."""
+        cls: type = type(estimator)
+        return {*_constructor_params(cls), *self._groups, *self.extra_params}
 
     def has_rounds(self, estimator: Any) -> bool:
         """Return whether this estimator of the library can be stopped early."""
@@ -158,6 +168,9 @@ class BaseAdapter(Adapter):
     def coarsen(self, estimator: Any) -> Any:
         return self.fill(estimator, {self.bins_param: COARSE_BINS} if self.bins_param else {})
 
+    def with_aliases_applied(self, estimator: Any) -> Any:
+        return self.copy(estimator)
+
     def quiet(self, estimator: Any) -> Any:
         return self.copy(estimator)
 
@@ -178,10 +191,11 @@ class BaseAdapter(Adapter):
         return float(self.setting(estimator, "learning_rate", self.default_rate))
 
     def train(self, estimator: Any, session: Session) -> Trained:
-        self.check_features(session.train.X)
+        estimator = self.copy(estimator)
+        self.suit_features(estimator, session.train.X)
         if type(estimator).fit is not self.library_class(estimator).fit:
             return train_subclass(self, estimator, session)
-        return self.boost(self.copy(estimator), session)
+        return self.boost(estimator, session)
 
     def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
         params = {self.rounds_param: int(n_rounds), self.patience_param: UNSET}
@@ -190,7 +204,16 @@ class BaseAdapter(Adapter):
     def default_scoring(self, estimator: Any) -> str | None:
         return None
 
-    def check_features(self, X: Any) -> None:
+    def quantiles(self, estimator: Any) -> list[Quantile]:
+        return []
+
+    def encodes_targets(self, estimator: Any, fit_params: Mapping[str, Any]) -> bool:
+        return False
+
+    def check_predicts(self, estimator: Any) -> None:
+        pass
+
+    def suit_features(self, model: Any, X: Any) -> None:
         pass
 
     def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
@@ -220,8 +243,7 @@ class BaseAdapter(Adapter):
                 )
 
     def _check_spelling(self, estimator: Any, searched: Collection[str]) -> None:
-        cls: type = type(estimator)
-        known = {*_constructor_params(cls), *self._groups, *self.extra_params}
+        cls, known = type(estimator), self.known_params(estimator)
         for name in [*searched, *self.settings(estimator)]:
             if name in known:
                 continue

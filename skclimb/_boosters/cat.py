@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -13,8 +15,9 @@ from catboost.core import is_maximizable_metric
 from scipy.stats import loguniform, randint, uniform
 
 from skclimb._boosters.base import BaseAdapter, fingerprint, unstoppable
-from skclimb._boosters.curves import Curve, own_curve, scorer_curve
+from skclimb._boosters.curves import Curve, loss_weights, own_curve, scorer_curve
 from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
+from skclimb._boosters.quantiles import Quantile
 
 _REGRESSION = {"rmse": "RMSE", "mae": "MAE"}
 _BINARY = {
@@ -42,6 +45,11 @@ _TAKEN_OVER = (*_COLUMN_KINDS, "sample_weight", "baseline", "callbacks", "metric
 _BINNING = ("border_count", "feature_border_type", "nan_mode")
 _OTHER_BINNING = ("per_float_feature_quantization", "input_borders", "ignored_features")
 _CLASS_WEIGHTS = ("class_weights", "auto_class_weights", "scale_pos_weight")
+#: Lists or dicts with a number for each feature, which CatBoost also takes as text.
+_BY_FEATURE = (
+    *("feature_weights", "monotone_constraints"),
+    *("first_feature_use_penalties", "per_object_feature_penalties"),
+)
 _STOPPING = ("od_wait", "od_type", "od_pval", "use_best_model", "best_model_min_trees")
 _FITTED_STATE = (
     *("_random_seed", "_learning_rate", "_tree_count", "_n_features_in"),
@@ -144,7 +152,8 @@ class CatBoostAdapter(BaseAdapter):
             "leaf_estimation_iterations": steps[gradient],
             "max_ctr_complexity": 4,
         }
-        if "monotone_constraints" in settings or settings.get("langevin"):
+        langevin = settings.get("langevin", settings.get("diffusion_temperature"))
+        if "monotone_constraints" in settings or langevin:
             pinned["model_shrink_rate"] = 0
         twin = self.fill(estimator, pinned)
         self.assign(twin, _clonable(settings))
@@ -163,7 +172,7 @@ class CatBoostAdapter(BaseAdapter):
         curve = None if metric else scorer_curve(session, _COMPUTED.get(_family(loss), {}))
         valid = self._without_class_weights(model, session, pool) if curve else session.valid
         if valid is None or curve is None:
-            valid, curve = session.valid, _own_curve(metric or loss)
+            valid, curve = session.valid, _own_curve(session, metric or loss)
         elif curve.metric == "AUC" and train.params.get("sample_weight") is not None:
             # It ignores weights unless told, and telling it is an error when there are none.
             curve = curve._replace(metric="AUC:use_weights=true")
@@ -171,7 +180,7 @@ class CatBoostAdapter(BaseAdapter):
             computed = metric or UNSET
         else:
             computed = _with_option(curve.metric, "hints", "skip_train~true")
-        monitor = _Monitor(curve, session)
+        monitor = _Monitor(curve, loss, session)
         params = {
             **_exactly(session.max_rounds),
             **dict.fromkeys(("custom_metric", "metric_period", "save_snapshot"), UNSET),
@@ -182,7 +191,9 @@ class CatBoostAdapter(BaseAdapter):
         fit_params = {k: v for k, v in train.params.items() if k not in _TAKEN_OVER}
         callbacks = [monitor, *copy.deepcopy(train.params.get("callbacks") or [])]
         with self.borrowed(model, params), self.thread_limit(model, session.n_threads):
-            held_out = self._valid_pool(model, valid, session)
+            # The loss is read where the class weights apply, and the curve where they cancel.
+            sets = [valid] if valid is session.valid else [session.valid, valid]
+            held_out = [self._valid_pool(model, rows, session) for rows in sets]
             fit = self.library_class(model).fit
             fit(model, pool, eval_set=held_out, callbacks=callbacks, **fit_params)
         if monitor.error is not None:
@@ -202,12 +213,31 @@ class CatBoostAdapter(BaseAdapter):
 
         return Trained(curve.name, lambda n: int(leaves[:n].sum()), truncate)
 
+    def quantiles(self, estimator: Any) -> list[Quantile]:
+        loss = self._loss(estimator, None)
+        family = _family(loss)
+        if family not in ("Quantile", "MultiQuantile", "LogLinQuantile", "Expectile"):
+            return []
+        given = re.search(r"alpha=([^;]+)", loss)
+        kind: Any = "expectile" if family == "Expectile" else "quantile"
+        return [Quantile(kind, float(level)) for level in (given[1] if given else "0.5").split(",")]
+
+    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+        weights = model.get_all_params().get("class_weights")
+        return dict(zip(model.classes_.tolist(), weights, strict=True)) if weights else None
+
+    def encodes_targets(self, estimator: Any, fit_params: Mapping[str, Any]) -> bool:
+        return bool(self._columns(estimator, Rows(None, None, dict(fit_params))))
+
     def default_scoring(self, estimator: Any) -> str | None:
         if type(estimator).score is not self.library_class(estimator).score:
             return None
         return "accuracy" if isinstance(estimator, catboost.CatBoostClassifier) else "r2"
 
-    def check_features(self, X: Any) -> None:
+    def suit_features(self, model: Any, X: Any) -> None:
+        if not nw.dependencies.is_into_dataframe(X):  # without column names it refuses tuples
+            columns = self._columns(model, Rows(X, None, {}))
+            self.assign(model, {kind: _Positions(value) for kind, value in columns.items()})
         # With recent polars CatBoost raises once, and crashes the process on the next try.
         if nw.dependencies.is_polars_dataframe(X):
             schema = nw.from_native(X).schema
@@ -274,45 +304,63 @@ class CatBoostAdapter(BaseAdapter):
         if all(value is None for value in given):
             return valid
 
-        def resolve() -> dict[Any, float]:
+        def resolve() -> dict[Any, float] | None:
             probe = self.with_rounds(model, 1)
             with self.thread_limit(probe, session.n_threads):
                 self.library_class(probe).fit(probe, pool)
-            weights = probe.get_all_params().get("class_weights") or [1.0] * len(probe.classes_)
-            return dict(zip(probe.classes_.tolist(), weights, strict=True))
+            return self.class_weights(probe, session.train)
 
         key = fingerprint(*given, self.setting(model, "class_names"))
         by_class = session.shared(("catboost class weights", key), resolve)
+        if by_class is None:
+            return valid
         if min(by_class.values()) <= 0:
             return None
-        applied = np.array([by_class[label] for label in np.ravel(valid.y).tolist()])
-        weights = valid.params.get("sample_weight")
-        weights = (1.0 if weights is None else np.asarray(weights)) / applied
+        weights = loss_weights(valid, {label: 1 / weight for label, weight in by_class.items()})
         return valid._replace(params={**valid.params, "sample_weight": weights})
 
 
-class _Monitor:
-    """Reports the curve after every round."""
+class _Positions(list):
+    """A list that `sklearn.clone` finds unchanged after CatBoost's deep copy. Pickled as a list."""
 
-    def __init__(self, curve: Curve, session: Session) -> None:
-        self._curve = curve
+    def __deepcopy__(self, memo: Any) -> _Positions:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class _Monitor:
+    """Reports the curve, on the last validation set, and the loss, on the first."""
+
+    def __init__(self, curve: Curve, loss: Any, session: Session) -> None:
+        self._curve, self._loss = curve, loss
         self._report = session.report
-        self._key: str | None = None
+        self._keys: list[tuple[str, str]] = []
         #: Kept for the caller, since CatBoost would turn it into a `CatBoostError`.
         self.error: BaseException | None = None
 
     def after_iteration(self, info: Any) -> bool:
-        logged = info.metrics["validation"]
-        if self._key is None:
-            # The loss is logged too, and CatBoost respells the options of both.
-            wanted = _parts(self._curve.metric)
-            named = [key for key in logged if _family(key) == _family(self._curve.metric)]
-            self._key = min(named or logged, key=lambda key: len(_parts(key) ^ wanted))
+        logs = info.metrics
+        if not self._keys:
+            sets = sorted(name for name in logs if name.startswith("validation"))
+            self._keys = [(sets[-1], _logged_name(self._curve.metric, logs[sets[-1]]))]
+            # A custom loss has no value.
+            loss = self._loss if isinstance(self._loss, str) else self._curve.metric
+            self._keys.append((sets[0], _logged_name(loss, logs[sets[0]])))
+        value, loss = (logs[rows][name][-1] for rows, name in self._keys)
+        score = self._curve.convert(value)
         try:
-            return bool(self._report(self._curve.convert(logged[self._key][-1])))
+            return bool(self._report(score, -score if self._keys[0] == self._keys[1] else loss))
         except BaseException as error:
             self.error = error
             return False
+
+
+def _logged_name(metric: str, logged: Mapping[str, Any]) -> str:
+    """CatBoost respells a metric's options."""
+    named = [key for key in logged if _family(key) == _family(metric)]
+    return min(named or logged, key=lambda key: len(_parts(key) ^ _parts(metric)))
 
 
 def _family(metric: Any) -> str:
@@ -329,12 +377,12 @@ def _with_option(metric: str, name: str, value: str) -> str:
     return f"{metric}{';' if ':' in metric else ':'}{name}={value}"
 
 
-def _own_curve(metric: Any) -> Curve:
+def _own_curve(session: Session, metric: Any) -> Curve:
     if isinstance(metric, str):
-        return own_curve(metric, is_maximizable_metric(metric))
+        return own_curve(session, metric, is_maximizable_metric(metric))
     if not hasattr(metric, "is_max_optimal"):
         raise ValueError("CatBoost needs an eval_metric with a custom loss_function. Set one.")
-    return own_curve(_family(metric), metric.is_max_optimal())
+    return own_curve(session, _family(metric), metric.is_max_optimal())
 
 
 def _exactly(n_rounds: int) -> dict[str, Any]:
@@ -342,17 +390,29 @@ def _exactly(n_rounds: int) -> dict[str, Any]:
 
 
 def _clonable(settings: dict[str, Any]) -> dict[str, Any]:
-    """Return as tuples the lists and dicts that make `sklearn.clone` raise."""
-    names = (*_COLUMN_KINDS, "ignored_features", "class_weights", "class_names")
-    params = {
-        name: tuple(value.tolist() if isinstance(value, np.ndarray) else value)
-        for name in names
-        if isinstance(value := settings.get(name), list | np.ndarray)
-    }
+    """Return, as tuples or text, the lists and dicts that make `sklearn.clone` raise."""
+    params: dict[str, Any] = {}
+    for name, given in settings.items():
+        value = given.tolist() if isinstance(given, np.ndarray) else given
+        if name in ("custom_metric", "custom_loss") and not isinstance(value, str):
+            params[name] = UNSET  # CatBoost turns it back into a list; it only adds to the log
+        elif name in _BY_FEATURE and isinstance(value, list):
+            params[name] = f"({','.join(map(_decimal, value))})"
+        elif name in _BY_FEATURE and isinstance(value, dict):
+            if all(re.fullmatch(r"\w+", str(key), re.ASCII) for key in value):
+                params[name] = ",".join(f"{key}:{_decimal(each)}" for key, each in value.items())
+        elif isinstance(value, list) and all(map(np.isscalar, value)):
+            params[name] = tuple(
+                each.item() if isinstance(each, np.generic) else each for each in value
+            )
     if isinstance(weights := settings.get("class_weights"), dict):
         params["class_names"] = tuple(settings.get("class_names") or sorted(weights))
         params["class_weights"] = tuple(weights[name] for name in params["class_names"])
     return params
+
+
+def _decimal(number: float) -> str:
+    return np.format_float_positional(float(number), trim="-")
 
 
 def _refuse_unstoppable(settings: dict[str, Any]) -> None:

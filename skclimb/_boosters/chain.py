@@ -35,6 +35,14 @@ def final_estimator(estimator: Any) -> Any:
     return estimator if link is None else final_estimator(link[1])
 
 
+def fitted_final(model: Any) -> Any:
+    """Return the final estimator of a fitted model, which may be a copy of the one it was given."""
+    if isinstance(model, TransformedTargetRegressor):
+        return fitted_final(model.regressor_)
+    link = unwrap(model)
+    return model if link is None else fitted_final(link[1])
+
+
 def final_prefix(estimator: Any) -> str:
     """Return what precedes the final estimator's parameter names, such as "model__"."""
     link = unwrap(estimator)

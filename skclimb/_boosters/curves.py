@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,10 +45,16 @@ _SOURCES: dict[str, dict[str, Callable[[float], float]]] = {
 }
 #: Libraries pool the errors of all outputs; these scorers average a score per output.
 _PER_OUTPUT = {"r2", "neg_root_mean_squared_error", "neg_root_mean_squared_log_error"}
+_RANKS = re.compile(r"(roc_|pr)?auc|average_precision", re.IGNORECASE)
 
 
-def own_curve(metric: str, maximize: bool) -> Curve:
+def own_curve(session: Session, metric: str, maximize: bool) -> Curve:
     """Return the curve of a metric that keeps the library's units, negated if it is a loss."""
+    if _RANKS.match(metric) and len(np.unique(session.valid.y)) < 2:
+        raise ValueError(
+            f"The held-out rows are all of one class, so the booster's metric {metric} is "
+            "undefined. Use fewer folds or stratified ones, or another metric."
+        )
     if maximize:
         return Curve(metric, metric, float)
     return Curve(f"neg_{metric}", metric, operator.neg)
@@ -68,6 +75,32 @@ def scorer_curve(session: Session, computed: Mapping[str, str]) -> Curve | None:
         if quantity in computed:
             return Curve(scoring, computed[quantity], convert)
     return None
+
+
+def loss_weights(valid: Rows, class_weights: Mapping[Any, float] | None) -> np.ndarray | None:
+    """Return the weights that training would give the validation rows."""
+    weights = valid.params.get("sample_weight")
+    if class_weights is None:
+        return weights
+    by_class = np.array([class_weights.get(label, 1.0) for label in np.ravel(valid.y).tolist()])
+    return by_class if weights is None else by_class * weights
+
+
+def resolve_class_weight(class_weight: Any, train: Rows) -> dict[Any, float] | None:
+    """Return each label's weight under scikit-learn's `class_weight` parameter."""
+    if class_weight is None or isinstance(class_weight, dict):
+        return class_weight
+    labels, counts = np.unique(train.y, return_counts=True)
+    return dict(zip(labels.tolist(), counts.mean() / counts, strict=True))
+
+
+def log_loss(codes: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None) -> float:
+    """As scikit-learn's, whose checks would take longer than a round of boosting."""
+    if probabilities.ndim == 1:
+        own = np.where(codes == 1, probabilities, 1 - probabilities)
+    else:
+        own = probabilities[np.arange(len(codes)), codes]
+    return -float(np.average(np.log(np.maximum(own, 1e-16), dtype=np.float64), weights=weights))
 
 
 def n_outputs(rows: Rows) -> int:

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from scipy.stats import loguniform, uniform
+from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import check_scoring
 
 from skclimb._boosters.base import BaseAdapter, fingerprint
-from skclimb._boosters.curves import own_curve, scorer_curve
-from skclimb._boosters.protocol import Session, Trained
+from skclimb._boosters.curves import loss_weights, own_curve, resolve_class_weight, scorer_curve
+from skclimb._boosters.protocol import Rows, Session, Trained
+from skclimb._boosters.quantiles import Quantile
 from skclimb._compat import hist
+from skclimb._compat.scorers import scorer_for_labels
 
 #: The quantity that each loss measures, and its conversion to that quantity.
 _LOSSES: dict[str, tuple[str, Callable[[float], float]]] = {
@@ -56,16 +60,31 @@ class HistAdapter(BaseAdapter):
     def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
         return self.replace(estimator, _exactly(n_rounds))
 
+    def quantiles(self, estimator: Any) -> list[Quantile]:
+        aims = estimator.loss == "quantile" and estimator.quantile is not None
+        return [Quantile("quantile", float(estimator.quantile))] if aims else []
+
+    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+        return resolve_class_weight(getattr(model, "class_weight", None), train)
+
     def boost(self, model: Any, session: Session) -> Trained:
         train, valid = session.train, session.valid
-        name, measure = _choose_measure(model, session)
+        class_weights = self.class_weights(model, train)
+        weights = loss_weights(valid, class_weights)
+        name, measure, is_loss = _choose_measure(model, session, weights)
+
+        def report(state: hist.Round) -> bool:
+            value = measure(state)
+            same = is_loss and class_weights is None
+            return session.report(value, -value if same else state.loss(weights))
+
         names = ("max_bins", "categorical_features", "class_weight", "random_state")
         key = "hist", fingerprint(*(getattr(model, name, None) for name in names))
         params = {"max_iter": session.max_rounds, "early_stopping": True, "scoring": "loss"}
         with (
             self.borrowed(model, params),
             hist.sharing_bins(model, lambda part, build: session.shared((key, part), build)),
-            hist.watching_rounds(model, lambda state: session.report(measure(state))),
+            hist.watching_rounds(model, report),
         ):
             self.library_class(model).fit(
                 model,
@@ -93,20 +112,27 @@ def _exactly(n_rounds: int) -> dict[str, Any]:
     return {"max_iter": int(n_rounds), "early_stopping": False}
 
 
-def _choose_measure(model: Any, session: Session) -> tuple[str, Callable[[hist.Round], float]]:
-    """Return the curve's name and the function that gives its value."""
+def _choose_measure(
+    model: Any, session: Session, training_weights: np.ndarray | None
+) -> tuple[str, Callable[[hist.Round], float], bool]:
+    """Return the curve's name, the function that gives its value, and whether it is the loss."""
     scoring = model.scoring
     if scoring == "loss":
         quantity, to_quantity = _LOSSES.get(model.loss, ("", float))
         curve = scorer_curve(session, {quantity: "loss"})
         if curve is not None:
-            return curve.name, lambda state: curve.convert(to_quantity(state.loss()))
+            return (
+                curve.name,
+                lambda state: curve.convert(to_quantity(state.loss(state.weights))),
+                True,
+            )
         if session.scoring is None:
-            own = own_curve(model.loss if isinstance(model.loss, str) else "loss", maximize=False)
-            return own.name, lambda state: own.convert(state.loss())
+            own = own_curve(session, model.loss if isinstance(model.loss, str) else "loss", False)
+            return own.name, lambda state: own.convert(state.loss(training_weights)), True
         scoring = session.scoring
 
-    scorer = check_scoring(model, scoring)
+    classes = np.unique(session.train.y) if is_classifier(model) else None
+    scorer = check_scoring(model, scorer_for_labels(scoring, classes))
     X, y, params = session.valid
     weights = {k: v for k, v in params.items() if k == "sample_weight" and v is not None}
 
@@ -118,7 +144,8 @@ def _choose_measure(model: Any, session: Session) -> tuple[str, Callable[[hist.R
                 return float("nan")
             raise
 
-    return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score"), measure
+    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    return name, measure, False
 
 
 ADAPTER = HistAdapter()

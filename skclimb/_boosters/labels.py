@@ -66,6 +66,16 @@ class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
         check_is_fitted(self)
         return self.estimator_.predict_proba(X, **params)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of `estimator` need no prefix, so `best_params_` apply as given."""
+        own = self.get_params(deep=False)
+        return super().set_params(
+            **{
+                name if name.partition("__")[0] in own else f"estimator__{name}": value
+                for name, value in params.items()
+            }
+        )
+
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):
             return getattr(self.estimator_, name)

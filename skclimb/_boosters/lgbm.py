@@ -13,12 +13,20 @@ import numpy as np
 from lightgbm.basic import _ConfigAliases
 from lightgbm.callback import CallbackEnv, _EarlyStoppingCallback
 from lightgbm.sklearn import _EvalFunctionWrapper
-from scipy.special import logsumexp
+from scipy.special import expit, softmax
 from scipy.stats import loguniform, uniform
 
 from skclimb._boosters.base import BaseAdapter, fingerprint, unstoppable
-from skclimb._boosters.curves import Curve, own_curve, scorer_curve
-from skclimb._boosters.protocol import UNSET, Session, Trained
+from skclimb._boosters.curves import (
+    Curve,
+    log_loss,
+    loss_weights,
+    own_curve,
+    resolve_class_weight,
+    scorer_curve,
+)
+from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
+from skclimb._boosters.quantiles import Quantile
 
 _REGRESSION = {"rmse": "rmse", "mae": "l1"}
 _RANKING = {"auc": "auc", "average_precision": "average_precision"}
@@ -101,11 +109,18 @@ class LightGBMAdapter(BaseAdapter):
             self.assign(twin, {"subsample_freq": self.setting(twin, "subsample_freq") or 1})
         return twin
 
+    def with_aliases_applied(self, estimator: Any) -> Any:
+        twin, settings = self.copy(estimator), self.settings(estimator)
+        for name in self.defaults(estimator).keys() - settings.keys():
+            if (value := self.setting(estimator, name)) is not None:
+                self.store(twin, name, value)
+        return twin
+
     def quiet(self, estimator: Any) -> Any:
         return self.fill(estimator, {"verbose": -1})
 
     def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
-        if self.setting(estimator, "boosting") == "dart":
+        if self._word(estimator, "boosting") == "dart":
             reason = "later rounds rescale earlier trees"
             raise unstoppable("boosting_type='dart'", reason, "Use boosting_type='gbdt'")
         # The filter would tie the bins to `min_child_samples`, so candidates could not share them.
@@ -114,8 +129,33 @@ class LightGBMAdapter(BaseAdapter):
             pinned["force_col_wise"] = True  # else a stopwatch chooses, and rounding follows
         return self.fill(estimator, pinned)
 
-    def learning_rate(self, estimator: Any) -> float:
-        return float(estimator.learning_rate or self.default_rate)  # the wrapper ignores `eta`
+    def quantiles(self, estimator: Any) -> list[Quantile]:
+        if self._word(estimator, "objective") != "quantile":
+            return []
+        return [Quantile("quantile", float(self.setting(estimator, "alpha", 0.9)))]
+
+    def check_predicts(self, estimator: Any) -> None:
+        predicts_as_library = type(estimator).predict_proba is lightgbm.LGBMClassifier.predict_proba
+        if predicts_as_library and callable(self.setting(estimator, "objective")):
+            raise ValueError(
+                "Under a custom objective LGBMClassifier gives raw scores in place of labels and "
+                "probabilities. Subclass it with a predict and a predict_proba that apply your "
+                "link to predict(X, raw_score=True), or search it with a scorer of raw scores."
+            )
+
+    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+        if not isinstance(model, lightgbm.LGBMClassifier):
+            return None
+        labels, counts = np.unique(train.y, return_counts=True)
+        given = resolve_class_weight(model.class_weight, train) or {}
+        weights = np.array([given.get(label, 1.0) for label in labels.tolist()], dtype=float)
+        if len(labels) == 2 and self._word(model, "objective") in ("", "binary"):
+            weights[1] *= float(self.setting(model, "scale_pos_weight", 1))
+            if self._word(model, "is_unbalance") in ("true", "+"):
+                weights /= counts
+            if self.setting(model, "subsample_freq"):
+                weights *= [self.setting(model, f"{s}_bagging_fraction", 1) for s in ("neg", "pos")]
+        return dict(zip(labels.tolist(), weights, strict=True)) if np.ptp(weights) else None
 
     def boost(self, model: Any, session: Session) -> Trained:
         before, after = _callbacks(session)
@@ -128,11 +168,35 @@ class LightGBMAdapter(BaseAdapter):
         for name in (*self.aliases(self.rounds_param), *self.aliases(self.patience_param)):
             params.pop(name, None)
         objective = params["objective"] if callable(params["objective"]) else None
-        metric, curve = self._choose_metric(model, session, custom_objective=objective is not None)
-        function: Any = _EvalFunctionWrapper(metric) if callable(metric) else None
-        params["metric"] = "none" if function else metric
         params["objective"] = "none" if objective else params["objective"]
-        booster = lightgbm.Booster(params, binned.train).add_valid(binned.valid, "valid_0")
+
+        def start(metrics: list[str]) -> lightgbm.Booster:
+            own = params | {"metric": metrics or "none"}
+            if curve is not None:  # accuracy is the top-1 error
+                own["multi_error_top_k"] = 1
+            return lightgbm.Booster(own, binned.train).add_valid(binned.valid, "valid_0")
+
+        loss = self._loss_metric(model, session, binned, custom_objective=objective is not None)
+        metric, curve = self._choose_metric(model, session, loss, objective is not None)
+        if (metric, loss) == ("rmse", "regression"):  # one quantity
+            loss = metric
+        # LightGBM passes over a name that it does not know, and would report the loss instead.
+        if (
+            curve is None
+            and isinstance(metric, str)
+            and metric is not loss
+            and not start([metric]).eval_valid()
+        ):
+            raise ValueError(
+                f"LightGBM has no metric {metric!r}. See its list of metrics, or remove it and "
+                "set the search's scoring."
+            )
+        metrics = list(dict.fromkeys([metric, loss]))
+        names = [each for each in metrics if isinstance(each, str)]
+        functions: Any = [_EvalFunctionWrapper(each) for each in metrics if callable(each)]
+        booster = start(names)
+        # Results come for the names first, and then for the functions.
+        metric_at, loss_at = (len(names), 0) if callable(metric) and names else (0, -1)
 
         # A round that finds no split adds no tree, though a later one, sampling anew, may.
         kept = [0]
@@ -142,11 +206,18 @@ class LightGBMAdapter(BaseAdapter):
                 callback(env(None))
             barren = booster.update(fobj=objective)
             kept.append(booster.current_iteration() if barren else kept[-1] + 1)
-            results = booster.eval_valid(function)
+            results = booster.eval_valid(functions)
             for callback in after:
                 callback(env(results))
-            curve = curve or own_curve(results[0][1], maximize=results[0][3])
-            if not session.report(curve.convert(float(results[0][2]))):
+            _, name, value, maximize = results[metric_at][:4]
+            # LightGBM's Python side does not know that its r2 rises.
+            curve = curve or own_curve(
+                session, name, maximize or (name == "r2" and not callable(metric))
+            )
+            score = curve.convert(float(value))
+            if not session.report(
+                score, float(results[loss_at][2]) if len(results) > 1 and metric != loss else -score
+            ):
                 break
         assert curve is not None
         model._Booster = booster
@@ -166,7 +237,7 @@ class LightGBMAdapter(BaseAdapter):
 
         return Trained(curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
 
-    def check_features(self, X: Any) -> None:
+    def suit_features(self, model: Any, X: Any) -> None:
         # LightGBM would abort the process.
         if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
             return
@@ -185,7 +256,11 @@ class LightGBMAdapter(BaseAdapter):
 
     def _uses_goss(self, estimator: Any) -> bool:
         names = ("boosting", "data_sample_strategy")
-        return any(self.setting(estimator, name) == "goss" for name in names)
+        return any(self._word(estimator, name) == "goss" for name in names)
+
+    def _word(self, estimator: Any, name: str) -> str:
+        """Return a setting as LightGBM reads it, which is in lower case."""
+        return str(self.setting(estimator, name, "")).lower()
 
     def _binning(self, model: Any, session: Session) -> tuple[str, str]:
         """Return a key that is equal for the models that can share a `Dataset`."""
@@ -220,29 +295,46 @@ class LightGBMAdapter(BaseAdapter):
         )
         return _Binned(datasets[0], held_out.construct(), state)
 
+    def _loss_metric(
+        self, model: Any, session: Session, binned: _Binned, custom_objective: bool
+    ) -> Any:
+        """Return the name or the function that measures the loss being trained."""
+        classifier = isinstance(model, lightgbm.LGBMClassifier)
+        class_weights = self.class_weights(model, session.train)
+        if not classifier or not (custom_objective or class_weights):
+            return "l2" if custom_objective else model._objective
+        # LightGBM's own leaves the class weights out, and takes raw scores for probabilities.
+        codes = np.asarray(binned.valid.get_label(), dtype=np.intp)
+        weights = loss_weights(session.valid, class_weights)
+
+        def weighted_log_loss(_: np.ndarray, predicted: np.ndarray) -> tuple[str, float, bool]:
+            if custom_objective:
+                predicted = expit(predicted) if predicted.ndim == 1 else softmax(predicted, axis=1)
+            return "logloss", log_loss(codes, predicted, weights), False
+
+        return weighted_log_loss
+
     def _choose_metric(
-        self, model: Any, session: Session, custom_objective: bool
+        self, model: Any, session: Session, loss: Any, custom_objective: bool
     ) -> tuple[Any, Curve | None]:
-        """Return the one metric to compute, and its curve unless LightGBM is to describe it."""
+        """Return the metric to follow, and its curve unless LightGBM is to describe it."""
         classifier = isinstance(model, lightgbm.LGBMClassifier)
         computed = _REGRESSION
         if classifier:
             multiclass = model._n_classes > 2 or self.setting(model, "num_class", 1) > 1
             computed = _MULTICLASS if multiclass else _BINARY
-        for given in (session.train.params.get("eval_metric"), self.setting(model, "metric")):
-            metric = _first_metric(given)
-            if classifier and isinstance(metric, str):  # as the wrapper fits these to the task
-                kind = metric.removeprefix("binary_").removeprefix("multi_")
-                metric = computed.get({"logloss": "log_loss"}.get(kind, kind), metric)
-            if metric is not None:
-                return metric, None
+        given = (session.train.params.get("eval_metric"), self.setting(model, "metric"))
+        metric = next((own for own in map(_first_metric, given) if own is not None), None)
+        if classifier and isinstance(metric, str):  # as the wrapper fits these to the task
+            kind = metric.lower().removeprefix("binary_").removeprefix("multi_")
+            metric = computed.get({"logloss": "log_loss"}.get(kind, kind), metric)
+        # Where the loss is not LightGBM's own log loss, asking for that would get the wrong one.
+        if metric is not None and not (callable(loss) and metric == computed["log_loss"]):
+            return metric, None
         if classifier and custom_objective:
-            # LightGBM would take the raw scores for probabilities.
-            curve = scorer_curve(session, _RANKING) if computed is _BINARY else None
-            return (curve.metric, curve) if curve else (_margin_log_loss, None)
-        if curve := scorer_curve(session, computed):
-            return curve.metric, curve
-        return "l2" if custom_objective else model._objective, None
+            computed = _RANKING if computed is _BINARY else {}
+        curve = scorer_curve(session, computed)
+        return (curve.metric, curve) if curve else (loss, None)
 
 
 def _count_leaves(booster: lightgbm.Booster, n_iterations: int) -> int:
@@ -273,14 +365,6 @@ def _first_metric(given: Any) -> Any:
     elif not isinstance(given, list | tuple):
         given = [given]
     return next((metric for metric in given if str(metric).lower() not in _NO_METRIC), None)
-
-
-def _margin_log_loss(y: np.ndarray, margin: np.ndarray, weight: Any) -> tuple[str, float, bool]:
-    if margin.ndim == 1:
-        losses = np.logaddexp(0, margin) - y * margin
-    else:
-        losses = logsumexp(margin, axis=1) - margin[np.arange(len(y)), y.astype(int)]
-    return "logloss", float(np.average(losses, weights=weight)), False
 
 
 ADAPTER = LightGBMAdapter()

@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from skclimb._boosters.quantiles import Quantile
+
 #: As a parameter's value inside an adapter: go back to the library's default.
 UNSET: Any = object()
 
@@ -38,8 +40,9 @@ class Session:
     n_threads: int | None
     #: `shared(key, build)` returns what `build()` made for this fold under `key`, built once.
     shared: Callable[[Hashable, Callable[[], Any]], Any]
-    #: Takes each round's validation value (greater is better); false ends training. May block.
-    report: Callable[[float], bool]
+    #: Takes each round's value of the curve (greater is better) and of the loss being trained,
+    #: both on the validation rows. False ends training. May block.
+    report: Callable[[float, float], bool]
 
 
 class Trained(NamedTuple):
@@ -76,6 +79,10 @@ class Adapter(ABC):
     @abstractmethod
     def configure(self, estimator: Any, params: Mapping[str, Any]) -> Any:
         """Return a copy on which `params` take effect, whichever aliases either side uses."""
+
+    @abstractmethod
+    def with_aliases_applied(self, estimator: Any) -> Any:
+        """Return a copy on which the user's settings take effect, under whichever alias."""
 
     @abstractmethod
     def quiet(self, estimator: Any) -> Any:
@@ -117,8 +124,20 @@ class Adapter(ABC):
         """Return the scorer that equals the estimator's `score`, if that takes no weights."""
 
     @abstractmethod
-    def check_features(self, X: Any) -> None:
-        """Raise ValueError for features on which the library would crash."""
+    def quantiles(self, estimator: Any) -> list[Quantile]:
+        """Return the quantiles or expectiles that the estimator's loss aims at, if any."""
+
+    @abstractmethod
+    def encodes_targets(self, estimator: Any, fit_params: Mapping[str, Any]) -> bool:
+        """Return whether it makes features from the targets, whatever their rows' weights."""
+
+    @abstractmethod
+    def check_predicts(self, estimator: Any) -> None:
+        """Raise ValueError for a classifier that would give neither labels nor probabilities."""
+
+    @abstractmethod
+    def suit_features(self, model: Any, X: Any) -> None:
+        """Ready our own copy for X, in place; raise ValueError if the library would crash on X."""
 
     @abstractmethod
     def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:

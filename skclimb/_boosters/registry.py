@@ -6,6 +6,8 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
 from skclimb._boosters.base import BaseAdapter
 from skclimb._boosters.protocol import Adapter
 
@@ -27,6 +29,13 @@ def library_adapter(cls: type) -> BaseAdapter | None:
         if module is not None:
             return import_module(f"{__package__}.{module}").ADAPTER
     return None
+
+
+def is_booster(estimator: Any) -> bool:
+    """Whether it is a gradient booster, with an adapter or without."""
+    cls: type = type(estimator)
+    is_classic = isinstance(estimator, GradientBoostingRegressor | GradientBoostingClassifier)
+    return is_classic or library_adapter(cls) is not None
 
 
 def find_adapter(estimator: Any) -> Adapter | None:

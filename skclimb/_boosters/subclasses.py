@@ -17,9 +17,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer, log_loss
+from sklearn.metrics import get_scorer
 
+from skclimb._boosters.curves import log_loss, loss_weights
 from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
+from skclimb._compat.scorers import scorer_for_labels
 
 if TYPE_CHECKING:
     from skclimb._boosters.base import BaseAdapter
@@ -70,7 +72,7 @@ def train_subclass(adapter: BaseAdapter, estimator: Any, session: Session) -> Tr
         model.fit(train.X, train.y, **train.params)
         learnt_more = any(state.get(name, UNSET) is not v for name, v in vars(model).items())
     if trained is None:
-        return _train_by_refitting(adapter, refit, session, is_classifier(estimator))
+        return _train_by_refitting(adapter, refit, session)
     if learnt_more:
         # What the subclass learnt after boosting came from all the rounds grown.
         return trained._replace(truncate=refit)
@@ -92,7 +94,7 @@ def _intercepting(cls: type, library_class: Any) -> type:
 
 
 def _train_by_refitting(
-    adapter: BaseAdapter, refit: Callable[[int], Any], session: Session, classifier: bool
+    adapter: BaseAdapter, refit: Callable[[int], Any], session: Session
 ) -> Trained:
     """Score fits of growing length and join them by lines, so that the best round is a real one."""
     valid = session.valid
@@ -101,22 +103,38 @@ def _train_by_refitting(
             f"{min(offsets)!r} cannot be used with a subclass whose fit changes X or y. Move the "
             "change into a Pipeline or a TransformedTargetRegressor."
         )
-    scoring = session.scoring or ("neg_log_loss" if classifier else "neg_mean_squared_error")
-    weights = {k: v for k, v in valid.params.items() if k == "sample_weight"}
-    rounds, scores, leaves = [0], [math.nan], [0]
+    rounds, values, leaves = [0], [(math.nan, math.nan)], [0]
     going = True
     while going and rounds[-1] < session.max_rounds:
         n_rounds = min(max(math.ceil(rounds[-1] * _GROWTH), 1), session.max_rounds)
         model = refit(n_rounds)
         with adapter.thread_limit(model, session.n_threads):
-            if scoring == "neg_log_loss":  # the scorer refuses a fold that lacks a class
-                proba = model.predict_proba(valid.X)
-                score = -log_loss(valid.y, proba, labels=model.classes_, **weights)
-            else:
-                score = get_scorer(scoring)(model, valid.X, valid.y, **weights)
-        between = np.linspace(scores[-1], score, n_rounds - rounds[-1] + 1)[1:-1]
-        going = all(session.report(float(value)) for value in [*between, score])
+            name, *value = _measure(adapter, model, session)
+        between = np.linspace(values[-1], value, n_rounds - rounds[-1] + 1)[1:-1].tolist()
+        going = all(session.report(score, loss) for score, loss in [*between, value])
         rounds.append(n_rounds)
-        scores.append(score)
+        values.append((value[0], value[1]))
         leaves.append(adapter.total_leaves(model))
-    return Trained(scoring, lambda n: int(np.interp(n, rounds, leaves)), refit)
+    return Trained(name, lambda n: int(np.interp(n, rounds, leaves)), refit)
+
+
+def _measure(adapter: BaseAdapter, model: Any, session: Session) -> tuple[str, float, float]:
+    """Return the curve's name, its value and the loss, through the model's own `predict`."""
+    X, y, params = valid = session.valid
+    weights = {k: v for k, v in params.items() if k == "sample_weight"}
+    classes = model.classes_ if is_classifier(model) else None
+    if classes is not None:
+        codes, probabilities = np.searchsorted(classes, y), model.predict_proba(X)
+        by_class = adapter.class_weights(model, session.train)
+        name, loss = "neg_log_loss", log_loss(codes, probabilities, loss_weights(valid, by_class))
+        if session.scoring == name:  # the scorer refuses a fold that lacks a class
+            return name, -log_loss(codes, probabilities, params.get("sample_weight")), loss
+    else:
+        name, scorer = "neg_mean_squared_error", get_scorer("neg_mean_squared_error")
+        if len(quantiles := adapter.quantiles(model)) == 1:
+            name, scorer = f"neg_{quantiles[0].kind}", quantiles[0].scorer()
+        loss = -scorer(model, X, y, **weights)
+    if session.scoring in (None, name):
+        return name, -loss, loss
+    scorer = scorer_for_labels(session.scoring, classes)
+    return session.scoring, scorer(model, X, y, **weights), loss

@@ -3,25 +3,49 @@
 from __future__ import annotations
 
 import copy
+import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import xgboost
 from scipy.stats import loguniform, randint, uniform
+from sklearn.base import is_classifier
 from xgboost.callback import EarlyStopping, TrainingCallback
 
 from skclimb._boosters.base import BaseAdapter, fingerprint, unstoppable
-from skclimb._boosters.curves import Curve, n_outputs, own_curve, scorer_curve
-from skclimb._boosters.protocol import UNSET, Session, Trained
+from skclimb._boosters.curves import (
+    Curve,
+    log_loss,
+    loss_weights,
+    n_outputs,
+    own_curve,
+    scorer_curve,
+)
+from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
+from skclimb._boosters.quantiles import Quantile
 
 _REGRESSION = {"rmse": "rmse", "mae": "mae", "mape": "mape", "rmsle": "rmsle"}
 _BINARY = {"log_loss": "logloss", "error": "error", "auc": "auc", "root_brier": "rmse"}
 _MULTICLASS = {"log_loss": "mlogloss", "error": "merror"}
-_MAXIMIZED = re.compile(r"(auc.*|pre|map|ndcg|ams|interval-regression-accuracy)(@.*|-)?")
+#: XGBoost's rule goes by how a name starts. We spare the names that call themselves a loss.
+_MAXIMIZED = re.compile(r"(?!.*(error|loss))(auc|pre|map(?!e)|ndcg|ams\b|interval-regression-acc)")
+#: The metric of each objective's own loss, where not RMSE.
+_LOSSES = {
+    **dict.fromkeys(("reg:squaredlogerror", "reg:squaredlog1perror"), "rmsle"),
+    **dict.fromkeys(("binary:logistic", "binary:logitraw"), "logloss"),
+    "binary:hinge": "error",
+    "reg:absoluteerror": "mae",
+    "reg:pseudohubererror": "mphe",
+    "reg:quantileerror": "quantile",
+    "reg:expectileerror": "expectile",
+    "reg:gamma": "gamma-deviance",
+    "count:poisson": "poisson-nloglik",
+    "survival:cox": "cox-nloglik",
+}
 #: In a model saved as UBJSON, the length of a tree's array of children: its number of nodes.
 _NODE_COUNT = re.compile(rb"left_children\[\$l#L(.{8})", re.DOTALL)
 
@@ -69,6 +93,26 @@ class XGBoostAdapter(BaseAdapter):
         # By name, since XGBoost has deprecated its forests.
         forest = any(cls.__name__.startswith("XGBRF") for cls in type(estimator).__mro__)
         return super().has_rounds(estimator) and not forest
+
+    def known_params(self, estimator: Any) -> set[str]:
+        objectives = {"reg:squarederror", str(estimator.objective)}
+        return super().known_params(estimator).union(*map(_configured_params, objectives))
+
+    def quantiles(self, estimator: Any) -> list[Quantile]:
+        for kind in ("quantile", "expectile"):
+            if estimator.objective == f"reg:{kind}error":
+                levels = np.ravel(self.setting(estimator, f"{kind}_alpha", ()))
+                return [Quantile(kind, float(str(level))) for level in levels]  # 0.9 in float32 too
+        return []
+
+    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+        weight = self.setting(model, "scale_pos_weight", 1)
+        is_logistic = is_classifier(model) and model.objective in (
+            "binary:logistic",
+            "reg:logistic",
+            None,
+        )
+        return {1: weight} if weight != 1 and is_logistic and _is_binary(train) else None
 
     def settings(self, estimator: Any) -> dict[str, Any]:
         extra = getattr(estimator, "kwargs", None) or {}
@@ -133,6 +177,7 @@ class XGBoostAdapter(BaseAdapter):
             "n_estimators": session.max_rounds,
             "early_stopping_rounds": UNSET,
             "eval_metric": monitor.eval_metric,
+            "disable_default_eval_metric": UNSET,
             "callbacks": [*copy.deepcopy(_other_callbacks(model)), monitor],
         }
         fit_params = {"verbose": False, **train.params, "eval_set": [(valid.X, valid.y)]}
@@ -140,7 +185,7 @@ class XGBoostAdapter(BaseAdapter):
             if valid.params.get(name) is not None:
                 fit_params[f"{name}_eval_set"] = [valid.params[name]]
         with self.borrowed(model, params), self.thread_limit(model, session.n_threads):
-            model._create_dmatrix = partial(_shared_matrix, model, session)
+            model._create_dmatrix = monitor.noting(partial(_shared_matrix, model, session))
             self.library_class(model).fit(model, train.X, train.y, **fit_params)
             del model._create_dmatrix
         vars(model).pop("evals_result_", None)
@@ -168,28 +213,47 @@ class XGBoostAdapter(BaseAdapter):
 
 
 class _Monitor(TrainingCallback):
-    """Chooses the curve and reports it after every round."""
+    """Chooses the curve, and reports it with the loss after every round."""
 
     curve: Curve
 
     def __init__(self, model: Any, session: Session) -> None:
         super().__init__()
-        self._report = session.report
+        self._session = session
         self._stopper = _stopper(model)
         self._exact: dict[str, float] = {}
         self._scores: set[str] = set()
         self._chosen = False
+        self._loss = _loss_metric(model, session.train)
+        class_weights = ADAPTER.class_weights(model, session.train)
+        #: XGBoost's own log loss leaves the class weights out.
+        self._weights = (
+            None if class_weights is None else loss_weights(session.valid, class_weights)
+        )
+
         own = model.eval_metric
         metrics = [] if own is None else list(own) if isinstance(own, list | tuple) else [own]
         metrics = [self._recorded(metric) if callable(metric) else metric for metric in metrics]
-        self.eval_metric: Any = metrics[0] if len(metrics) == 1 else metrics or UNSET
+        if class_weights is not None and metrics == [self._loss]:
+            metrics = []  # it asks for no more than the loss, and would get the wrong one
         named = self._stopper is not None and self._stopper.metric_name
-        if (
-            not metrics
-            and not named
-            and (curve := scorer_curve(session, _computed(model, session)))
-        ):
-            self.curve, self.eval_metric, self._chosen = curve, curve.metric, True
+        curve = None if metrics or named else scorer_curve(session, _computed(model, session))
+        if curve is not None:
+            self.curve, self._chosen, metrics = curve, True, [curve.metric]
+        self._follows_loss = not metrics and not named
+        # Beside a function, XGBoost computes the loss unasked.
+        if any(isinstance(metric, str) for metric in metrics) and self._loss not in metrics:
+            metrics.insert(0, self._loss)
+        self.eval_metric: Any = metrics[0] if len(metrics) == 1 else metrics or UNSET
+
+    def noting(self, create_matrix: Callable[..., Any]) -> Callable[..., Any]:
+        """Remember the last matrix that `fit` creates, which is of the validation rows."""
+
+        def create(**kwargs: Any) -> Any:
+            self._matrix = create_matrix(**kwargs)
+            return self._matrix
+
+        return create
 
     def _recorded(self, metric: Callable[..., float]) -> Callable[..., float]:
         """Keep a custom metric's value, which XGBoost would round to six decimals."""
@@ -215,8 +279,8 @@ class _Monitor(TrainingCallback):
             )
         maximize = getattr(self._stopper, "maximize", None)
         if maximize is None:
-            maximize = name in self._scores or _MAXIMIZED.fullmatch(name) is not None
-        return own_curve(name, maximize)
+            maximize = name in self._scores or _MAXIMIZED.match(name) is not None
+        return own_curve(self._session, name, maximize)
 
     def before_training(self, model: Any) -> Any:
         # The names were checked on construction; XGBoost would fetch them twice more each round.
@@ -232,7 +296,41 @@ class _Monitor(TrainingCallback):
         if not self._chosen:
             self.curve, self._chosen = self._own_curve(list(log)), True
         _, metric, convert = self.curve
-        return not self._report(convert(self._exact.get(metric, log[metric][-1])))
+        loss = log.get(self._loss, log[metric])[-1]
+        if self._weights is not None:
+            probabilities = model.predict(self._matrix, validate_features=False)
+            loss = log_loss(self._session.valid.y, probabilities, self._weights)
+        value = convert(loss if self._follows_loss else self._exact.get(metric, log[metric][-1]))
+        has_own_loss = self._loss in log and (metric != self._loss or self._weights is not None)
+        return not self._session.report(value, loss if has_own_loss else -value)
+
+
+def _is_binary(train: Rows) -> bool:
+    return n_outputs(train) == 1 and bool(np.max(np.asarray(train.y)) <= 1)
+
+
+def _loss_metric(model: Any, train: Rows) -> str:
+    """Return the metric that XGBoost computes by default: the loss being trained."""
+    objective = model.objective if isinstance(model.objective, str) else None
+    if isinstance(model, xgboost.XGBClassifier):
+        if np.max(np.asarray(train.y)) > 1 or str(objective).startswith("multi:"):
+            return "mlogloss"
+        objective = objective or "binary:logistic"
+    if objective == "reg:tweedie":
+        return f"tweedie-nloglik@{ADAPTER.setting(model, 'tweedie_variance_power', 1.5):g}"
+    return _LOSSES.get(objective or "", "rmse")
+
+
+@cache
+def _configured_params(objective: str) -> frozenset[str]:
+    """Return the parameters in XGBoost's own account of a booster, new ones included."""
+    names: set[str] = set()
+    with suppress(xgboost.core.XGBoostError):  # a function, or it needs more to be set
+        booster = xgboost.Booster(
+            {"objective": objective, "num_feature": 1, "validate_parameters": False}
+        )
+        json.loads(booster.save_config(), object_hook=lambda part: names.update(part))
+    return frozenset(names)
 
 
 def _computed(model: Any, session: Session) -> dict[str, str]:

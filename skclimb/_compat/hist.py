@@ -21,9 +21,9 @@ class Round(NamedTuple):
     y: np.ndarray
     weights: np.ndarray | None
 
-    def loss(self) -> float:
+    def loss(self, weights: np.ndarray | None) -> float:
         """Return the training loss on the validation rows."""
-        return float(self.model._loss(self.y, self.raw, sample_weight=self.weights))
+        return float(self.model._loss(self.y, self.raw, sample_weight=weights))
 
     def estimator(self, X_val: Any) -> Any:
         """Return the model so far, as an estimator that knows its predictions for `X_val`."""
@@ -41,12 +41,13 @@ class Round(NamedTuple):
 def watching_rounds(model: Any, keep_going: Callable[[Round], bool]) -> Iterator[None]:
     """Replace the stopping rule of a fit with `scoring="loss"`, sparing its training loss."""
 
-    def should_stop(
-        raw_predictions_val: np.ndarray, y_val: np.ndarray, sample_weight_val: Any, **_: Any
-    ) -> bool:
+    def should_stop(**state: Any) -> bool:
+        if model.verbose >= 2:  # each round prints the losses that the model's own rule records
+            type(model)._check_early_stopping_loss(model, **state)
         if not model._predictors:  # the first call scores the intercept
             return False
-        return not keep_going(Round(model, raw_predictions_val, y_val, sample_weight_val))
+        names = "raw_predictions_val", "y_val", "sample_weight_val"
+        return not keep_going(Round(model, *(state[name] for name in names)))
 
     model._check_early_stopping_loss = should_stop
     try:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
+from inspect import signature
 from typing import Any, NamedTuple
 
-from sklearn.metrics import get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.metrics._scorer import _SCORERS, _PassthroughScorer, _Scorer
 
 
@@ -26,6 +28,32 @@ def scorer_parts(scoring: Any) -> ScorerParts | None:
     methods = scorer._response_method
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
     return ScorerParts(scorer._score_func, scorer._sign, dict(scorer._kwargs), methods)
+
+
+def positive_label(parts: ScorerParts, classes: Any) -> Any:
+    """The positive one of two classes: the metric's own if it is a label, else the greater.
+
+    None if the metric has no use for one.
+    """
+    defaults = {name: each.default for name, each in signature(parts.metric).parameters.items()}
+    averages = defaults.get("average") == "binary" != parts.kwargs.get("average", "binary")
+    if len(classes) != 2 or "pos_label" not in defaults or averages:
+        return None
+    if parts.kwargs.get("pos_label") is not None:
+        return parts.kwargs["pos_label"]
+    lesser, greater = classes.tolist()
+    return lesser if defaults["pos_label"] == lesser else greater
+
+
+def scorer_for_labels(scoring: Any, classes: Any) -> Any:
+    """Return the scorer, told its positive class if scikit-learn's default of 1 is no label."""
+    scorer, parts = get_scorer(scoring), scorer_parts(scoring)
+    if parts is None or classes is None or len(classes) != 2 or 1 in classes.tolist():
+        return scorer
+    if "pos_label" in signature(parts.metric).parameters:
+        scorer = copy.copy(scorer)
+        scorer._kwargs = {"pos_label": positive_label(parts, classes)} | parts.kwargs
+    return scorer
 
 
 def self_scoring_estimator(scorer: Any) -> Any:

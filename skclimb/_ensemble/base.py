@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import fields
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -14,12 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from skclimb._boosters.chain import unwrap
 from skclimb._climb import ClimbOptions, check_climb, climb, score_predictions
 from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
+from skclimb._compat.scorers import scorer_for_labels
 from skclimb._ensemble.composition import HasMembers, active, check_names
 from skclimb._ensemble.library import Failures, Member, cross_validate, out_of_fold
 from skclimb._ensemble.members import (
     SearchEntry,
     check_member,
     check_member_params,
+    members_quantile_scorer,
     plan_entries,
     searches_splitter,
 )
@@ -44,6 +47,16 @@ def _predict(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
     # A transformer that works in place would spoil the next member's input.
     transforms = unwrap(model) is not None and hasattr(X, "copy")
     return predictions_of(model, X.copy() if transforms else X, classes)
+
+
+def _score_member(data: Dataset, scoring: Any, member: Member) -> float:
+    return score_predictions(
+        out_of_fold([member], data)[:, 0],
+        data.y,
+        scoring=scoring,
+        classes=data.classes,
+        sample_weight=data.weights,
+    )
 
 
 class HillClimbEnsemble(TransformerMixin, HasMembers):
@@ -116,14 +129,16 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         self._check_members()
         seed = Seed.draw(self.random_state)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
-        entries = self._plan(data, seed)
+        scoring = self._chosen_scoring()
+        entries = self._plan(data, seed, self._default_scoring if scoring is None else scoring)
         searches = {name: each for name, each in entries.items() if isinstance(each, SearchEntry)}
         failures = Failures(self.on_error)
         with self._runner(data, seed) as runner:
             runners = {name: self._search_runner(each, runner) for name, each in searches.items()}
-            score = partial(self._score_member, data) if self.verbose else None
+            score = partial(_score_member, data, scoring) if self.verbose else None
             members = cross_validate(entries, runner, runners, failures, score)
-            self._select(members, runner, seed, failures)
+            self._select(members, runner, seed, scoring, failures)
+        self._scoring = scoring
         self.searches_ = {
             name: each.search for name, each in searches.items() if name not in failures.reasons
         }
@@ -142,9 +157,14 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
     def _splitter(self) -> Any:
         return searches_splitter(active(self.estimators)) if self.cv is None else self.cv
 
-    def _plan(self, data: Dataset, seed: Seed) -> dict[str, Job | SearchEntry]:
+    def _chosen_scoring(self) -> Any:
+        """Return `scoring` or the members' quantile loss; None leaves it to the task."""
+        if self.scoring is None and not is_classifier(self):
+            return members_quantile_scorer(active(self.estimators))
+        return self.scoring
+
+    def _plan(self, data: Dataset, seed: Seed, scoring: Any) -> dict[str, Job | SearchEntry]:
         members = active(self.estimators)
-        scoring = self._default_scoring if self.scoring is None else self.scoring
         check_climb(
             self._options(),
             scoring,
@@ -162,15 +182,6 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         }
         warn_of_unweighted(data, {name: job.estimator for name, job in jobs.items()})
         return entries
-
-    def _score_member(self, data: Dataset, member: Member) -> float:
-        return score_predictions(
-            out_of_fold([member], data)[:, 0],
-            data.y,
-            scoring=self.scoring,
-            classes=data.classes,
-            sample_weight=data.weights,
-        )
 
     def _options(self) -> ClimbOptions:
         return ClimbOptions(
@@ -190,7 +201,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         return Runner(runner.data, n_jobs, store, runner.progress)
 
     def _select(
-        self, members: list[Member], runner: Runner, seed: Seed, failures: Failures
+        self, members: list[Member], runner: Runner, seed: Seed, scoring: Any, failures: Failures
     ) -> None:
         """Climb, and fit what was selected; climb again if a member drops out at that point."""
         data, models = runner.data, dict[str, Any]()
@@ -203,7 +214,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
                 data.y,
                 names=[member.name for member in members],
                 classes=data.classes,
-                scoring=self.scoring,
+                scoring=scoring,
                 sample_weight=data.weights,
                 options=self._options(),
                 heldout_folds=[rows for _, rows in data.splits],
@@ -217,9 +228,9 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             if all(member.name in models for member in selected):
                 break
 
-        self._start_fitted_state(data.X)
+        self._start_fitted_state(data)
         if data.classes is not None:
-            self.classes_ = data.classes
+            self.classes_ = self._as_given(data.classes)
         self.result_ = result
         self.oof_predictions_ = predictions
         self.member_params_ = [member.params for member in members]
@@ -268,6 +279,20 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
                 )
             predictions.append(values)
         return predictions
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score the blend by `scoring`, or its members' quantile loss, or else R² or accuracy."""
+        check_is_fitted(self)
+        scoring = getattr(self, "_scoring", self.scoring)  # a pickle of 0.1.0 has only the latter
+        if scoring is None:
+            scoring = "accuracy" if is_classifier(self) else "r2"
+        classes = self.result_.classes
+        model = copy.copy(self)
+        if classes is not None:
+            model.classes_ = classes  # text, where bytes were given
+        return float(
+            self._score_with(scorer_for_labels(scoring, classes), model, X, y, sample_weight)
+        )
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the selected members' predictions, side by side.

@@ -22,7 +22,7 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
         Classifiers with `predict_proba`. A class that a fold lacks gets probability 0 from it.
     scoring : str or scorer, default=None
         None is log loss.
-    cv : int, splitter or iterable of splits, default=None
+    cv : int, splitter, iterable of splits or array of fold numbers, default=None
         An integer or None gives stratified folds.
 
     Attributes
@@ -49,6 +49,7 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
 
     __module__ = "skclimb"
     _default_scoring = "neg_log_loss"
+    score = HillClimbEnsemble.score
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the blend's probability for each of `classes_`."""

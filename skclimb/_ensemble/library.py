@@ -11,9 +11,10 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from skclimb._ensemble.members import SearchEntry
-from skclimb._search.results import record_results, warn_if_capped
+from skclimb._search.results import record_results
 from skclimb._search.track import run_search
 from skclimb._training.dataset import Dataset
+from skclimb._training.doubts import warn_of_rounds
 from skclimb._training.job import Job, Result
 from skclimb._training.recipe import with_rounds
 from skclimb._training.runner import Runner
@@ -88,7 +89,7 @@ def cross_validate(
         if result.error is not None:
             failures.add_result(name, result)
         else:
-            warn_if_capped(job, result, f"Member {name!r}")
+            warn_of_rounds(job, result, f"Member {name!r}")
             found[name] = _usable([Member(name, job, result)], runner.data, failures)
         if found.get(name):
             value = score(found[name][0]) if score else None
@@ -110,6 +111,7 @@ def _candidates(name: str, entry: SearchEntry, runner: Runner, failures: Failure
         failures.add(name, Result(error=cause).as_exception(f"Member {name!r} failed: {cause}"))
         return []
     record_results(entry.search, entry.plan, records)
+    entry.search.cv_ = runner.data.cv
     entry.search.refit = False  # the blend refits the candidates that it selects
     return [
         Member(f"{name}#{at}", plan.jobs[at], record.result, plan.params[at])

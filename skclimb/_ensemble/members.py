@@ -15,17 +15,17 @@ from skclimb._boosters import safe_clone
 from skclimb._boosters.chain import final_estimator, final_prefix, with_final
 from skclimb._climb import score_predictions
 from skclimb._compat.estimators import check_own_params, full_repr
-from skclimb._compat.scorers import scorer_name
 from skclimb._folds import draw_seed
 from skclimb._search.estimator import EarlyStoppingRandomSearch
-from skclimb._search.plan import Plan, check_search, plan_search
+from skclimb._search.plan import Plan, check_search, plan_search, sample_estimators
 from skclimb._training.dataset import Dataset
 from skclimb._training.evaluate import predictions_of
-from skclimb._training.fingerprint import fingerprint
+from skclimb._training.fingerprint import passing_fingerprint
 from skclimb._training.job import Job
 from skclimb._training.recipe import (
     Seed,
     check_fit_params,
+    check_predicts,
     check_trainable,
     find_offsets,
     nested_estimators,
@@ -33,6 +33,7 @@ from skclimb._training.recipe import (
     settle,
     with_stopping,
 )
+from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def check_member(name: str, estimator: Any, *, classifier: bool) -> None:
             f"{label} has no predict_proba, and a blend averages probabilities. Wrap it in "
             "CalibratedClassifierCV."
         )
+    check_predicts(estimator)
 
 
 def check_member_params(name: str, estimator: Any) -> None:
@@ -97,12 +99,24 @@ def searches_splitter(entries: list[tuple[str, Any]]) -> Any:
         if isinstance(search, EarlyStoppingRandomSearch)
         and not isinstance(search.cv, Integral | None)
     }
-    if len(splitters) > 1 and len(set(map(fingerprint, splitters.values()))) > 1:
+    if len(splitters) > 1 and len(set(map(passing_fingerprint, splitters.values()))) > 1:
         raise ValueError(
             f"The searches {list(splitters)} have different splitters, but all members share the "
             "blend's folds. Set cv on the blend."
         )
     return next(iter(splitters.values()), None)
+
+
+def members_quantile_scorer(entries: list[tuple[str, Any]]) -> Any:
+    """Return the scorer of the quantile that all members fit, if they fit one."""
+    estimators = []
+    for _, estimator in entries:
+        search = final_estimator(estimator)
+        if isinstance(search, EarlyStoppingRandomSearch):  # its space may set the quantile
+            estimators += sample_estimators(search, Seed(0, is_given=False))[1]
+        else:
+            estimators.append(estimator)
+    return quantile_scorer(estimators, "members")
 
 
 def plan_entries(
@@ -140,7 +154,8 @@ def _plan_member(
     estimator, stopping = settle(safe_clone(estimator), seed), None
     check_fit_params(estimator, data.params_for(prefix))
     if own_limits(estimator)[0] is not None:
-        estimator, stopping = with_stopping(estimator, data, scoring=scorer_name(scoring))
+        check_folds_can_rank(scoring, data)
+        estimator, stopping = with_stopping(estimator, data, scoring=followed_name(scoring, data))
     return _for_blend(Job(estimator, data.folds, stopping, prefix=prefix), keep_models)
 
 

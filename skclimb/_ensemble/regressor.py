@@ -20,10 +20,12 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         `EarlyStoppingRandomSearch` runs once, on the blend's folds, and each candidate that it
         completes becomes a member. A booster with early stopping set is stopped on the folds.
     scoring : str or scorer, default=None
-        What the climb maximises. None is RMSE.
-    cv : int, splitter or iterable of splits, default=None
-        None takes a search's splitter, else five folds, by group if `fit` gets `groups`. Rows
-        never held out are left out of the climb; repeats are averaged.
+        What the climb maximises, and `score` returns. None is RMSE or, if all members fit one
+        quantile or expectile, that loss.
+    cv : int, splitter, iterable of splits or array of fold numbers, default=None
+        None takes a search's splitter, else five shuffled folds; an integer does not shuffle.
+        Both go by group if `fit` gets `groups`. Rows never held out, such as those of fold number
+        -1, are left out of the climb; repeats are averaged.
     max_size, lookahead, patience, tol, max_members, allow_negative, n_bags, blend_space, clip
         The climb's options, as in `hill_climb`.
     predict_with : {"refit", "folds"}, default="refit"
@@ -36,7 +38,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         Cores for the whole fit, members' threads included; -1 is all. None trains one model at a
         time with its own thread settings.
     random_state : int or RandomState, default=None
-        Seeds the bags, and copies of any member or splitter left unseeded.
+        Seeds the folds, the bags, and copies of any member or splitter left unseeded.
     verbose : int, default=0
         1 shows a progress bar, 2 a line for each member, candidate and move.
 
@@ -65,6 +67,8 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         The climb's moves, as in `HillClimbResult`.
     result_ : HillClimbResult
         The climb's whole result.
+    cv_ : splitter or list of splits
+        Gives the folds that were used.
     searches_ : dict
         Each search by name, with its `cv_results_` and `learning_curves_` but no refit.
     failures_ : dict
@@ -86,6 +90,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
 
     __module__ = "skclimb"
     _default_scoring = "neg_root_mean_squared_error"
+    score = HillClimbEnsemble.score
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the blend of the selected members' predictions."""

@@ -9,22 +9,23 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skclimb._boosters import find_adapter
-from skclimb._boosters.chain import final_estimator
+from skclimb._boosters import find_adapter, is_booster
+from skclimb._boosters.chain import final_estimator, fitted_final
+from skclimb._boosters.labels import LabelEncodedClassifier
 from skclimb._compat.estimators import VisualBlock
 from skclimb._search.plan import check_search, plan_search
 from skclimb._search.results import record_results
 from skclimb._search.track import run_search
 from skclimb._training.base import CrossValidating, warn_of_unweighted
+from skclimb._training.doubts import warn_if_no_better_than_constant
 from skclimb._training.job import Job
 from skclimb._training.recipe import Seed, find_offsets, with_rounds
-from skclimb._training.weights import scorer_takes_weights, split_off_weights
+from skclimb._training.weights import split_off_weights
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
@@ -41,7 +42,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
 
     A drop-in for `RandomizedSearchCV`. Each fold's held-out rows both stop and score. A candidate
     gets one round count for all folds, the best of their mean validation curve, so
-    ``cross_val_score(clone(best_estimator_), X, y, cv=the same splits)`` gives `best_score_`.
+    ``cross_val_score(clone(best_estimator_), X, y, cv=cv_)`` gives `best_score_`.
 
     Parameters
     ----------
@@ -55,11 +56,14 @@ class EarlyStoppingRandomSearch(CrossValidating):
     n_iter : int, default=40
         Candidates to sample. A larger value keeps those of a smaller one.
     scoring : str, callable, list or dict, default=None
-        One or several scikit-learn scorers. None uses the estimator's `score`.
-    cv : int, splitter or iterable of splits, default=None
-        Five folds by default; stratified for classifiers, and by group if `fit` gets `groups`.
+        One or several scikit-learn scorers. None uses the estimator's `score` or, for a model of
+        a quantile or an expectile, that loss.
+    cv : int, splitter, iterable of splits or array of fold numbers, default=None
+        None is five shuffled folds; an integer does not shuffle. Both are stratified for
+        classifiers, and by group if `fit` gets `groups`. Fold number -1 is never held out.
     early_stopping_rounds : int, default=None
-        Rounds without a new best before stopping. None takes the booster's own, else 20.
+        Rounds in which neither the curve nor the loss improves before stopping. None takes the
+        booster's own, else 20.
     max_rounds : int, default=None
         The most rounds. None takes the booster's own, else 10,000.
     race : bool, default=True
@@ -79,7 +83,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         Cores for everything, boosters' threads included; -1 is all. None trains one model at a
         time with its own thread settings.
     random_state : int or RandomState, default=None
-        Seeds the sampling, and copies of any estimator or splitter left unseeded.
+        Seeds the sampling, the folds, and copies of any estimator or splitter left unseeded.
     verbose : int, default=0
         1 shows a progress bar, 2 a line for each candidate.
 
@@ -90,6 +94,9 @@ class EarlyStoppingRandomSearch(CrossValidating):
         or "skipped"). Only complete candidates have scores.
     best_estimator_ : estimator
         The winner, fitted on all rows for `best_n_rounds_` with stopping off.
+    best_booster_ : estimator
+        The library's own fitted model inside `best_estimator_`, for `save_model` or SHAP. It
+        takes what a Pipeline's earlier steps make of X.
     best_params_ : dict
         The winner's sampled parameters.
     best_score_ : float
@@ -107,6 +114,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
         The scorer, or the scorers by name.
     multimetric_ : bool
         Whether there are several metrics.
+    cv_ : splitter or list of splits
+        Gives the folds that were used.
     n_splits_ : int
         The number of folds.
     refit_time_ : float
@@ -198,9 +207,13 @@ class EarlyStoppingRandomSearch(CrossValidating):
         warn_of_unweighted(data, {type(final).__name__: final for final in finals})
         with self._runner(data, seed) as runner:
             records = run_search(plan, runner, "search")
-            self._start_fitted_state(data.X)
+            self._start_fitted_state(data)
             self._has_offsets = find_offsets(self.estimator, params) is not None
             record_results(self, plan, records)
+            name = plan.primary if plan.primary in plan.scorers else "score"
+            if hasattr(self, "best_index_") and name in plan.scorers:
+                best_result = records[self.best_index_].result
+                warn_if_no_better_than_constant(best_result, name, plan.scorers[name], data)
             if self.refit:
                 start, best = time.perf_counter(), self.best_index_
                 winner = with_rounds(plan.jobs[best].estimator, records[best].result.n_rounds)
@@ -221,10 +234,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         if self.multimetric_ and not isinstance(self.refit, str):
             raise ValueError("With several metrics, score needs refit to name one. Use scorer_.")
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
-        weighted = sample_weight is not None and scorer_takes_weights(scorer)
-        weights = {"sample_weight": sample_weight} if weighted else {}
-        with config_context(enable_metadata_routing=False):
-            score = scorer(self.best_estimator_, self._as_in_fit(X), y, **weights)
+        score = self._score_with(scorer, self.best_estimator_, X, y, sample_weight)
         return score[self.refit] if isinstance(score, dict) else score
 
     @available_if(_winner_has("predict"))
@@ -233,7 +243,9 @@ class EarlyStoppingRandomSearch(CrossValidating):
         predictions = self._ask_winner("predict", X, params)
         # CatBoost gives a column of labels, which `predictions == y` would broadcast.
         is_column = getattr(predictions, "shape", ())[1:] == (1,)
-        return np.ravel(predictions) if is_column and is_classifier(self) else predictions
+        return self._as_given(
+            np.ravel(predictions) if is_column and is_classifier(self) else predictions
+        )
 
     @available_if(_winner_has("predict_proba"))
     def predict_proba(self, X: Any, **params: Any) -> Any:
@@ -268,7 +280,19 @@ class EarlyStoppingRandomSearch(CrossValidating):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self.best_estimator_.classes_
+        return self._as_given(self.best_estimator_.classes_)
+
+    @property
+    def best_booster_(self) -> Any:
+        booster = fitted_final(self.best_estimator_)
+        while isinstance(booster, LabelEncodedClassifier):
+            booster = fitted_final(booster.estimator_)
+        if not is_booster(booster):
+            raise AttributeError(
+                f"The winner ends in {type(booster).__name__}, which is no booster. Use "
+                "best_estimator_."
+            )
+        return booster
 
     def get_metadata_routing(self) -> Any:
         """Return the requests of `fit` and `score`: weights, groups and the booster's offsets."""

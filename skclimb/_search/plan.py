@@ -17,7 +17,7 @@ from skclimb._compat.estimators import (
     StrOptions,
     check_params,
 )
-from skclimb._compat.scorers import scorer_name
+from skclimb._compat.scorers import scorer_for_labels, scorer_parts
 from skclimb._search.sampling import sample_candidates, search_spaces
 from skclimb._training.base import COMMON_CONSTRAINTS
 from skclimb._training.dataset import Dataset
@@ -25,12 +25,15 @@ from skclimb._training.job import Job
 from skclimb._training.recipe import (
     Seed,
     check_fit_params,
+    check_predicts,
     check_trainable,
+    find_undriven_booster,
     own_limits,
     settle,
     with_params,
     with_stopping,
 )
+from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
 from skclimb._training.weights import warn_of_unweighted_scorer
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
@@ -67,21 +70,29 @@ def check_search(search: Any) -> None:
     check_params(search, _CONSTRAINTS)
 
 
-def plan_search(search: Any, data: Dataset, seed: Seed, prefix: str = "") -> Plan:
-    """Sample the candidates and build their jobs. `prefix` selects their fit parameters."""
+def sample_estimators(search: Any, seed: Seed) -> tuple[list[dict[str, Any]], list[Any]]:
+    """Return the candidates' parameters, and the estimators on which they take effect."""
     spaces = search_spaces(search.estimator, search.param_distributions)
     params = sample_candidates(spaces, search.n_iter, seed.value)
     checked: set[Any] = set()
-    estimators = [settle(with_params(search.estimator, each, checked), seed) for each in params]
+    return params, [settle(with_params(search.estimator, each, checked), seed) for each in params]
+
+
+def plan_search(search: Any, data: Dataset, seed: Seed, prefix: str = "") -> Plan:
+    """Sample the candidates and build their jobs. `prefix` selects their fit parameters."""
+    params, estimators = sample_estimators(search, seed)
     check_fit_params(estimators[0], data.params_for(prefix))
     _check_limits_are_free(search, estimators)
 
-    scorers = _scorers(search, estimators[0])
-    for scorer in scorers.values():
-        warn_of_unweighted_scorer(scorer, data)
+    scorers = _scorers(search, estimators)
     primary = search.refit if isinstance(search.refit, str) else None
     deciding = scorers.get(primary or "", next(iter(scorers.values())))
-    followed = None if search.scoring is None else scorer_name(deciding)
+    check_folds_can_rank(deciding, data)
+    followed = None if search.scoring is None else followed_name(deciding, data)
+    scorers = {name: scorer_for_labels(scorer, data.classes) for name, scorer in scorers.items()}
+    for scorer in scorers.values():
+        warn_of_unweighted_scorer(scorer, data)
+        _check_predicts_for(scorer, search, estimators[0])
     jobs = []
     for estimator in estimators:
         estimator, stopping = with_stopping(
@@ -112,8 +123,10 @@ def check_refit(refit: Any, names: list[str]) -> None:
         )
 
 
-def _scorers(search: Any, estimator: Any) -> dict[str, Any]:
-    scoring = search.scoring
+def _scorers(search: Any, estimators: list[Any]) -> dict[str, Any]:
+    scoring, estimator = search.scoring, estimators[0]
+    if scoring is None:
+        scoring = quantile_scorer(estimators, "candidates")
     if not is_multimetric(scoring):
         return {"score": _scorer(estimator, scoring)}
     if not isinstance(scoring, dict):
@@ -132,10 +145,30 @@ def _scorer(estimator: Any, scoring: Any) -> Any:
     return check_scoring(estimator, scoring)
 
 
+def _check_predicts_for(scorer: Any, search: Any, estimator: Any) -> None:
+    parts = scorer_parts(scorer)
+    if parts is None:
+        takes_raw_scores = search.scoring is not None  # the user's own function may
+    else:
+        takes_raw_scores = parts.response_methods[0] == "decision_function" and hasattr(
+            estimator, "decision_function"
+        )
+    if not takes_raw_scores:
+        check_predicts(estimator)
+
+
 def _check_limits_are_free(search: Any, estimators: list[Any]) -> None:
     names = "early_stopping_rounds", "max_rounds"
     if all(getattr(search, name) is None for name in names):
         return
+    for estimator in estimators:
+        if (booster := find_undriven_booster(estimator)) is not None:
+            raise ValueError(
+                f"The search cannot count or stop the rounds of this {type(booster).__name__}, so "
+                "max_rounds and early_stopping_rounds would be ignored. It stops a regressor or a "
+                "classifier of XGBoost, LightGBM, CatBoost or HistGradientBoosting, bare or at the "
+                "end of a Pipeline. Leave both unset, and set or search the booster's own rounds."
+            )
     for name, limits in zip(names, zip(*map(own_limits, estimators), strict=True), strict=True):
         if getattr(search, name) is not None and len(set(limits) - {None}) > 1:
             raise ValueError(

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
 from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.exceptions import ConvergenceWarning
 
 from skclimb._search.plan import Plan, check_refit, is_multimetric
 from skclimb._search.track import Record
-from skclimb._training.job import Job, Result
+from skclimb._training.doubts import warn_of_rounds
 
 
 def record_results(search: Any, plan: Plan, records: list[Record]) -> None:
@@ -41,19 +39,7 @@ def record_results(search: Any, plan: Plan, records: list[Record]) -> None:
     search.best_index_ = best
     search.best_params_ = plan.params[best]
     search.best_n_rounds_ = records[best].result.n_rounds or None
-    warn_if_capped(plan.jobs[best], records[best].result, "The best candidate")
-
-
-def warn_if_capped(job: Job, result: Result, label: str) -> None:
-    if job.stopping is None or result.curves.shape[1] < job.stopping.max_rounds:
-        return
-    if job.stopping.max_rounds - result.n_rounds < job.stopping.patience:
-        warnings.warn(
-            f"{label} reached max_rounds={job.stopping.max_rounds} before it stopped improving. "
-            "Raise max_rounds (or the booster's own limit on rounds), or the learning rate.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
+    warn_of_rounds(plan.jobs[best], records[best].result, "The best candidate")
 
 
 def _checked_choice(index: Any, records: list[Record]) -> int:

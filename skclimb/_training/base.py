@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
 
@@ -18,11 +19,12 @@ from skclimb._boosters import safe_clone
 from skclimb._boosters.chain import final_estimator
 from skclimb._compat.rows import take
 from skclimb._progress import Progress
-from skclimb._training.dataset import Dataset, build_dataset
+from skclimb._training.dataset import Dataset, as_bytes, as_text, build_dataset, holds_bytes
+from skclimb._training.order import warn_of_row_order
 from skclimb._training.recipe import Seed
 from skclimb._training.runner import Runner
 from skclimb._training.store import open_store
-from skclimb._training.weights import weight_param
+from skclimb._training.weights import scorer_takes_weights, weight_param
 
 COMMON_CONSTRAINTS: dict[str, Any] = {
     "cv": ["cv_object"],
@@ -44,6 +46,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     memory: Any
     n_jobs: int | None
     verbose: int
+    _had_bytes = False
 
     def __sklearn_clone__(self) -> Self:
         return safe_clone(self)
@@ -51,16 +54,19 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     def _dataset(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any], seed: Seed
     ) -> Dataset:
-        return build_dataset(
+        cv = self._splitter()
+        data = build_dataset(
             X,
             y,
             task=get_tags(self).estimator_type,
             sample_weight=sample_weight,
             groups=groups,
             params=params,
-            cv=self._splitter(),
-            seed=seed.value,
+            cv=cv,
+            seed=seed.value if seed.is_given else None,
         )
+        warn_of_row_order(cv, data)
+        return data
 
     def _splitter(self) -> Any:
         return self.cv
@@ -72,15 +78,27 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         with Progress(self.verbose) as progress, warnings.catch_warnings():
             yield Runner(data, self.n_jobs, store, progress)
 
-    def _start_fitted_state(self, X: Any) -> None:
-        """Forget any earlier fit, and note the features of this one."""
+    def _start_fitted_state(self, data: Dataset) -> None:
+        """Forget any earlier fit, and note the folds and the features of this one."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        if len(shape := _shape(X)) > 1:
+        self.cv_, self._had_bytes = data.cv, data.had_bytes
+        if len(shape := _shape(data.X)) > 1:
             self.n_features_in_ = shape[1]
-        self._columns = names = _column_names(X)
+        self._columns = names = _column_names(data.X)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _as_given(self, labels: Any) -> Any:
+        """Return labels in the type that `fit` was given."""
+        return as_bytes(labels) if self._had_bytes else labels
+
+    def _score_with(self, scorer: Any, model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+        weighted = sample_weight is not None and scorer_takes_weights(scorer)
+        weights = {"sample_weight": sample_weight} if weighted else {}
+        y = as_text(y) if self._had_bytes and holds_bytes(y) else y
+        with config_context(enable_metadata_routing=False):
+            return scorer(model, self._as_in_fit(X), y, **weights)
 
     def _as_in_fit(self, X: Any) -> Any:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""

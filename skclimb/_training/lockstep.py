@@ -1,5 +1,8 @@
 """Stopping a booster's folds together, on the mean of their validation curves.
 
+The curve picks the round, but it may be flat or worse for a while though the booster is learning.
+So the patience runs out only when the held-out value of the loss being trained has stalled too.
+
 Each fold trains in its own thread, through the library's ordinary loop, and reports every round.
 A fold waits only once it is as far ahead as the patience could take it, so no round is wasted
 and the verdict, reached round by round in order, does not depend on which thread ran first.
@@ -30,10 +33,13 @@ class Lockstep:
         self._slots = slots
         self._interrupted = interrupted
         self._lock = threading.Lock()
-        self._values: list[list[float]] = [[] for _ in range(n_folds)]
+        #: For each fold and round, the curve's value and the negated loss.
+        self._values: list[list[tuple[float, float]]] = [[] for _ in range(n_folds)]
         self._running = set(range(n_folds))
         self._waiting: dict[int, threading.Event] = {}
-        self._best = -math.inf
+        self._best = -math.inf, -math.inf
+        self._best_fit = -math.inf
+        self._last_gain = 0
         self._stopped = False
         #: Rounds that every fold has finished, and the best of them.
         self.n_judged = 0
@@ -45,7 +51,7 @@ class Lockstep:
     def curves(self) -> np.ndarray:
         rounds = np.arange(self.n_judged)
         # A fold that ran out of splits keeps its last value.
-        return np.array([np.take(values, rounds, mode="clip") for values in self._values])
+        return np.array([np.take(own, rounds, axis=0, mode="clip")[:, 0] for own in self._values])
 
     @contextmanager
     def training(self, fold: int) -> Iterator[None]:
@@ -62,12 +68,12 @@ class Lockstep:
                 self._running.discard(fold)
                 self._advance()
 
-    def report(self, fold: int, value: float) -> bool:
+    def report(self, fold: int, value: float, loss: float) -> bool:
         """Record a round. Return whether to train another, once that is known."""
         if not self._stopped and self._interrupted():
             self.abort()
         with self._lock:
-            self._values[fold].append(-math.inf if math.isnan(value) else value)
+            self._values[fold].append((_defined(value), _defined(-loss)))
             self._advance()
             if self._stopped or len(self._values[fold]) >= self._stopping.max_rounds:
                 return False
@@ -95,7 +101,7 @@ class Lockstep:
         self._slots.release()
 
     def _room(self, fold: int) -> int:
-        return self.n_rounds + self._stopping.patience - len(self._values[fold])
+        return self._last_gain + self._stopping.patience - len(self._values[fold])
 
     def _advance(self) -> None:
         lengths = [len(values) for values in self._values]
@@ -110,11 +116,19 @@ class Lockstep:
 
     def _judge_next_round(self) -> None:
         at = self.n_judged
-        mean = sum(values[min(at, len(values) - 1)] for values in self._values) / len(self._values)
+        latest = [values[min(at, len(values) - 1)] for values in self._values]
+        score, fit = (math.fsum(column) / len(latest) for column in zip(*latest, strict=True))
         self.n_judged += 1
-        # Patience starts once the metric is defined.
-        if mean > self._best or self._best == -math.inf:
-            self._best, self.n_rounds = mean, self.n_judged
+        if score > self._best[0] or fit > self._best_fit:
+            self._last_gain = self.n_judged
+        # Of rounds that score alike, as they often do under accuracy, the lower loss wins.
+        if (score, fit) > self._best or not self.n_rounds:
+            self._best, self.n_rounds = (score, fit), self.n_judged
+        self._best_fit = max(self._best_fit, fit)
         rule = self._stopping
-        if self.n_judged - self.n_rounds >= rule.patience or self.n_judged >= rule.max_rounds:
+        if self.n_judged - self._last_gain >= rule.patience or self.n_judged >= rule.max_rounds:
             self._stopped = True
+
+
+def _defined(value: float) -> float:
+    return value if math.isfinite(value) else -math.inf

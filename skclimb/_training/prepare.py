@@ -20,7 +20,7 @@ from skclimb._training.dataset import Dataset
 from skclimb._training.job import Job
 from skclimb._training.shared import Shared
 from skclimb._training.threads import limited
-from skclimb._training.weights import weight_param
+from skclimb._training.weights import needs_weightless_rows_dropped, weight_param
 
 
 class _Probe(RegressorMixin, BaseEstimator):
@@ -76,9 +76,16 @@ def describe_preparation(data: Dataset, job: Job) -> tuple[Any, ...]:
         with_final(job.estimator, None),
         job.prefix if data.params_for(job.prefix) else "",
         data.weights is not None and weight_param(final_estimator(job.estimator)),
+        _drops_weightless_rows(data, job),
         job.stopping is not None,
         get_tags(job.estimator).input_tags.pairwise,
     )
+
+
+def _drops_weightless_rows(data: Dataset, job: Job) -> bool:
+    if data.weights is None or data.weights.all():
+        return False
+    return needs_weightless_rows_dropped(job.estimator, data.params_for(job.prefix))
 
 
 def features(data: Dataset, estimator: Any, rows: np.ndarray, train_rows: np.ndarray) -> Any:
@@ -93,7 +100,7 @@ def prepare(data: Dataset, job: Job, fold: int | None, n_threads: int | None) ->
     train_rows = np.arange(data.n_rows) if fold is None else data.splits[fold][0]
     params = data.params_for(job.prefix)
     weights_name = None if data.weights is None else weight_param(final_estimator(estimator))
-    if data.weights is not None and weights_name is None:
+    if data.weights is not None and _drops_weightless_rows(data, job):
         train_rows = train_rows[data.weights[train_rows] > 0]
 
     def cut(rows: np.ndarray) -> Rows:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
-from skclimb._boosters import find_adapter, safe_clone
+from skclimb._boosters import find_adapter, is_booster, safe_clone
 from skclimb._boosters.chain import final_estimator, final_prefix, with_final
 from skclimb._compat.estimators import hidden_shuffle
 from skclimb._folds import draw_seed, is_splitter, seeded_splitter
@@ -89,7 +89,7 @@ def settle(estimator: Any, seed: Seed) -> Any:
         if (adapter := find_adapter(part)) is not None:
             if seed.is_given or not adapter.has_fixed_default_seed:
                 part = adapter.seeded(part, seed.value)
-            estimator = _swap(estimator, path, adapter.quiet(part))
+            estimator = _swap(estimator, path, adapter.quiet(adapter.with_aliases_applied(part)))
         elif (cv := hidden_shuffle(part, seed.value, classifier)) is not None:
             part.set_params(cv=cv)
         elif not isinstance(part, FrozenEstimator):
@@ -125,11 +125,25 @@ def check_fit_params(estimator: Any, params: Collection[str]) -> None:
         raise ValueError("eval_set is not needed: each fold's held-out rows serve. Remove it.")
 
 
+def check_predicts(estimator: Any) -> None:
+    booster = final_estimator(estimator)
+    if is_classifier(booster) and (adapter := find_adapter(booster)) is not None:
+        adapter.check_predicts(booster)
+
+
 def find_offsets(estimator: Any, params: Mapping[str, Any]) -> Any:
     """Return the fit parameter that gives the final booster a starting score per row, if any."""
     adapter = find_adapter(final_estimator(estimator))
     names = adapter.offset_params if adapter else ()
     return next((value for key, value in params.items() if key.rpartition("__")[2] in names), None)
+
+
+def find_undriven_booster(estimator: Any) -> Any:
+    """Return a booster in the final estimator whose rounds we cannot stop or limit, if any."""
+    final = final_estimator(estimator)
+    if find_adapter(final) is not None:
+        return None
+    return next((part for _, part in nested_estimators(final) if is_booster(part)), None)
 
 
 def own_limits(estimator: Any) -> tuple[int | None, int | None]:

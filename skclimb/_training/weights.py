@@ -11,11 +11,14 @@ from sklearn import get_config
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from skclimb._boosters import find_adapter
 from skclimb._boosters.chain import final_estimator, final_prefix, unwrap
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._training.dataset import Dataset
+from skclimb._training.recipe import nested_estimators
 
 
 def weight_param(estimator: Any) -> str | None:
@@ -35,6 +38,26 @@ def weight_param(estimator: Any) -> str | None:
         return None
     takes = all(weight_param(member) == "sample_weight" for member in members)
     return "sample_weight" if takes else None
+
+
+def needs_weightless_rows_dropped(estimator: Any, fit_params: dict[str, Any]) -> bool:
+    """Whether some part of the estimator would learn from rows of weight zero.
+
+    Otherwise they stay, so that a plain `fit` with the same weights gives the same model.
+    """
+    final = final_estimator(estimator)
+    if weight_param(final) is None:
+        return True
+    if get_tags(estimator).input_tags.pairwise:
+        return False  # it predicts from a column for every training row
+    params = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
+    for path, part in nested_estimators(estimator):
+        adapter = find_adapter(part)
+        if adapter is not None and adapter.encodes_targets(part, params):
+            return True
+        if path and (hasattr(part, "transform") or hasattr(part, "fit_resample")):
+            return True
+    return False
 
 
 def scorer_takes_weights(scorer: Any) -> bool:

@@ -20,7 +20,7 @@ from skclimb._boosters import Rows, Session, Trained, find_adapter, safe_clone
 from skclimb._boosters.chain import final_estimator
 from skclimb._boosters.labels import are_codes, decoding
 from skclimb._boosters.offsets import with_offsets
-from skclimb._folds import draw_splits
+from skclimb._folds import draw_splits, within_groups
 from skclimb._parallel import Cores
 from skclimb._training.dataset import Dataset
 from skclimb._training.evaluate import predictions_of, score_fold
@@ -111,7 +111,7 @@ class Work:
             model = safe_clone(self._final)
             train = self._encoded(prepared.train, prepared)
             if (adapter := find_adapter(model)) is not None:
-                adapter.check_features(train.X)
+                adapter.suit_features(model, train.X)
             elif fold is not None:
                 train = copy.deepcopy(train)  # it may overwrite them, as copy_X=False does
             with (
@@ -126,16 +126,19 @@ class Work:
     def _groups_kept_whole(self, model: Any, prepared: Prepared) -> Iterator[dict[str, Any]]:
         """Yield the groups for a model that takes them; hand one with a `cv` its splits."""
         groups = self._data.cut(self._data.groups, prepared.train_rows)
-        if groups is not None and has_fit_parameter(model, "groups"):
-            yield {"groups": groups}
-        elif groups is not None and "cv" in vars(model):
+        given = (
+            {} if groups is None or not has_fit_parameter(model, "groups") else {"groups": groups}
+        )
+        if groups is None or "cv" not in vars(model):
+            yield given
+            return
+        own, model.cv = model.cv, within_groups(model.cv, groups)
+        if not given:
             X, y, _ = prepared.train
-            cv, stratify = model.cv, is_classifier(model) and np.ndim(y) == 1
-            model.cv = draw_splits(cv, y, groups, classifier=stratify, random_state=0, X=X)
-            yield {}
-            model.cv = cv
-        else:
-            yield {}
+            stratify = is_classifier(model) and np.ndim(y) == 1
+            model.cv = draw_splits(model.cv, y, groups, classifier=stratify, random_state=0, X=X)
+        yield given
+        model.cv = own
 
     def _boost(self, stopping: Stopping) -> Result:
         folds = self._job.folds
@@ -172,6 +175,9 @@ class Work:
         if lockstep.aborted:
             return Result(timed_out=True)
         curves = lockstep.curves
+        if not (defined := np.isfinite(curves[:, lockstep.n_rounds - 1])).all():
+            cause = f"{sessions[0][1].metric} is undefined in every round. Choose another metric."
+            return Result(error=ValueError(cause), error_fold=folds[defined.argmin()])
         return Result(
             curves=curves,
             metric=sessions[0][1].metric,

@@ -136,8 +136,11 @@ class Fold:
         """Return the trained booster and its curve."""
         curve = []
 
-        def report(value):
+        self.losses = []
+
+        def report(value, loss):
             curve.append(value)
+            self.losses.append(loss)
             if each is not None:
                 each()
             return len(curve) < stop

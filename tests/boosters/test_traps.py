@@ -189,6 +189,7 @@ def test_catboost_short_fit_keeps_the_defaults_of_a_long_one(task, params):
         {"learning_rate": None},
         {"monotone_constraints": [1, 0, 0, 0, 0]},
         {"langevin": True},
+        {"diffusion_temperature": 100},
         {"boosting_type": "Ordered"},
         {"grow_policy": "Lossguide", "max_leaves": 5},
         {"ignored_features": [1]},
@@ -251,3 +252,56 @@ def test_hist_does_not_stop_by_itself_on_many_rows():
     cut, curve = fold.assert_cut_equals_refit(estimator)
     assert cut.n_iter_ == 5
     assert curve[4] == pytest.approx(-log_loss(fold.valid.y, cut.predict_proba(fold.valid.X)))
+
+
+def test_hist_prints_its_losses_when_asked(capsys):
+    Fold(*table()).assert_cut_equals_refit(prepare(HIST.make(verbose=2)))
+    assert "val loss" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("scoring", [None, "r2"])
+def test_xgboost_without_its_default_metric(scoring):
+    fold, estimator = Fold(*table()), prepare(XGB.make(disable_default_eval_metric=True))
+    cut, curve = fold.assert_cut_equals_refit(estimator, scoring=scoring)
+    assert curve == fold.run(prepare(XGB.make()), scoring)[1]
+    assert cut.get_params()["disable_default_eval_metric"] is True
+
+
+def test_xgboost_knows_the_parameters_of_its_own_version():
+    config = json.loads(XGB.make(n_estimators=1).fit(*table()).get_booster().save_config())
+    booster = config["learner"]["gradient_booster"]
+    for name in {**booster["tree_train_param"], **booster["gbtree_train_param"]}:
+        find_adapter(XGB.make()).check(XGB.make(), [name], [])
+
+
+def test_lightgbm_accuracy_is_not_its_top_k_error():
+    fold = Fold(*table("multiclass"))
+    trained, curve = fold.run(prepare(LGBM.make("multiclass", multi_error_top_k=2)), "accuracy")
+    assert curve[4] == pytest.approx(trained.truncate(5).score(*fold.valid[:2]))
+
+
+def test_lightgbm_unknown_metric():
+    with pytest.raises(ValueError, match="no metric 'rmsle'"):
+        Fold(*table()).run(prepare(LGBM.make(metric="rmsle")))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"feature_weights": [1, 1e-5, 0.5, 1, 1]},
+        {"feature_weights": {1: 0.01}},
+        {"monotone_constraints": [-1, 0, 0, 0, 0]},
+        {"monotone_constraints": {0: -1}},
+        {"first_feature_use_penalties": [90.0, 0, 0, 0, 0]},
+        {"per_object_feature_penalties": {0: 9}},
+        {"per_float_feature_quantization": ["0:border_count=2"]},
+        {"ignored_features": np.array([0]), "custom_metric": ["MAE", "R2"]},
+    ],
+    ids=str,
+)
+def test_catboost_lists_and_dicts_become_clonable_and_mean_the_same(params):
+    X, y = table()
+    common = {"iterations": 5, "model_shrink_rate": 0, "random_seed": 7}
+    expected = CAT.make(**params, **common, silent=True, allow_writing_files=False).fit(X, y)
+    ours = clone(prepare(CAT.make(**params, **common))).fit(X, y)
+    assert_array_equal(ours.predict(X), expected.predict(X))

@@ -89,7 +89,9 @@ def test_an_estimator_without_rounds_races_on_folds_and_trains_none_twice(tmp_pa
     fits = [(entry["alpha"], tuple(entry["rows"])) for entry in read_log(log, "fit")]
     assert len(set(fits)) == len(fits) < 20 * 5
     assert search.best_n_rounds_ is None
-    expected = cross_val_score(Ridge(**search.best_params_), with_row_ids(X), y).mean()
+    expected = cross_val_score(
+        Ridge(**search.best_params_), with_row_ids(X), y, cv=search.cv_
+    ).mean()
     assert search.best_score_ == pytest.approx(expected)
 
 

@@ -67,11 +67,11 @@ def test_a_spy_sees_each_split_and_its_weights(build, cv, routing, tmp_path):
 
 
 @pytest.mark.parametrize("cv", SPLITTERS, ids=lambda cv: type(cv).__name__)
-def test_a_boosters_preprocessing_sees_training_rows_only(cv, tmp_path):
+def test_a_boosters_preprocessing_sees_only_training_rows_with_weight(cv, tmp_path):
     log, groups = tmp_path / "log", GROUPS if isinstance(cv, GroupKFold) else None
     model = search(make_pipeline(SpyStep(log), XGBRegressor(max_depth=2)), cv=cv, refit=False)
     model.fit(X, y, sample_weight=WEIGHTS, groups=groups)
-    expected = [train.tolist() for train, _ in cv.split(X, y, groups)]
+    expected = [train[WEIGHTS[train] > 0].tolist() for train, _ in cv.split(X, y, groups)]
     assert sorted(entry["rows"] for entry in read_log(log)) == sorted(expected)
 
 

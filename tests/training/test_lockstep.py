@@ -10,13 +10,13 @@ from skclimb._training.job import Stopping
 from skclimb._training.lockstep import Lockstep
 
 
-def run(curves, stopping, n_slots):
+def run(curves, stopping, n_slots, losses=None):
     lockstep = Lockstep(len(curves), stopping, threading.Semaphore(n_slots), lambda: False)
 
     def train(fold):
         with lockstep.training(fold):
             for n_trained, value in enumerate(curves[fold], 1):
-                if not lockstep.report(fold, value):
+                if not lockstep.report(fold, value, losses[n_trained - 1] if losses else -value):
                     return n_trained
             return len(curves[fold])
 
@@ -45,8 +45,23 @@ def test_random_curves(seed):
 
 
 def test_patience_starts_once_the_metric_is_defined():
-    lockstep, _ = run([[np.nan] * 5 + [1, 2, 1, 1, 1]], Stopping(2, 80, None), 1)
+    losses = [9, 8, 7, 6, 5, 4, 4, 4, 4, 4]
+    lockstep, _ = run([[np.nan] * 5 + [1, 2, 1, 1, 1]], Stopping(2, 80, None), 1, losses)
     assert lockstep.n_rounds == 7
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_patience_runs_out_only_when_curve_and_loss_both_stall(seed):
+    rng = np.random.default_rng(seed)
+    curve, losses = rng.normal(0.1, 0.5, 80).cumsum().round(), rng.normal(-0.3, 1, 80).cumsum()
+    gains = [0] + [
+        at for at in range(1, 80) if curve[at] > curve[:at].max() or losses[at] < losses[:at].min()
+    ]
+    last = next((at for at in range(80) if not set(gains) & set(range(at - 3, at + 1))), 79)
+    best = min(range(last + 1), key=lambda at: (-curve[at], losses[at]))
+
+    lockstep, n_trained = run([curve, curve], Stopping(4, 80, None), 2, losses.tolist())
+    assert (lockstep.n_rounds, n_trained) == (best + 1, [last + 1] * 2)
 
 
 def test_a_failing_fold_releases_the_others():

@@ -1,0 +1,87 @@
+"""Warnings that a model which trained without error is of no use."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from skclimb._boosters.chain import final_estimator
+from skclimb._climb import score_predictions
+from skclimb._climb.constant import constant_scores
+from skclimb._climb.target import read_target
+from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
+from skclimb._training.dataset import Dataset
+from skclimb._training.job import Job, Result
+
+_SLIGHT_GAIN = 0.1
+_OWN_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
+
+
+def warn_of_rounds(job: Job, result: Result, label: str) -> None:
+    """Warn of a booster that was still improving, or whose curve was best before it had learnt."""
+    if job.stopping is None:
+        return
+    patience, max_rounds, n_trained = (
+        job.stopping.patience,
+        job.stopping.max_rounds,
+        result.curves.shape[1],
+    )
+    if n_trained >= max_rounds and max_rounds - result.n_rounds < patience:
+        warnings.warn(
+            f"{label} reached max_rounds={max_rounds} before it stopped improving. "
+            "Raise max_rounds (or the booster's own limit on rounds), or the learning rate.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    elif result.n_rounds == 1 and n_trained > 2 * patience:
+        warnings.warn(
+            f"{label} has one round, where {result.metric} was best, though its loss fell for "
+            f"about {n_trained - patience} rounds. Check the direction of the booster's own "
+            "metric; under class weights, choose a scoring such as 'roc_auc' or 'f1'.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+
+
+def warn_if_no_better_than_constant(result: Result, name: str, scorer: Any, data: Dataset) -> None:
+    """Compare a search's winner with a constant, fold by fold."""
+    if (scored := self_scoring_estimator(scorer)) is not None:
+        scorer = _OWN_SCORES.get(getattr(type(final_estimator(scored)), "score", None))
+    parts = scorer_parts(scorer)
+    if parts is None:
+        return  # a function of (estimator, X, y) may need more than predictions
+    if data.classes is None and np.asarray(data.y).dtype.kind not in "iuf":
+        return
+
+    def score(constant: np.ndarray) -> list[float]:
+        return [
+            score_predictions(
+                np.tile(constant, (len(rows), 1)),
+                data.y[rows],
+                scoring=scorer,
+                classes=data.classes,
+                sample_weight=data.cut(data.weights, rows),
+            )
+            for _, rows in data.splits
+        ]
+
+    constant = constant_scores(read_target(data.y, data.classes, data.weights), scorer, score)
+    if constant is None:
+        return
+    scores = np.array([fold.scores[name] for fold in result.folds])
+    gains = scores - constant - 1e-9 * abs(constant)
+    # The best of many candidates gains a little even on noise.
+    error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else 0
+    room = (1 if parts.sign > 0 else 0) - constant.mean()  # up to a perfect score
+    if gains.mean() <= max(0, min(2 * error, _SLIGHT_GAIN * room)):
+        warnings.warn(
+            f"The best candidate does no better than a constant, within the noise between folds: "
+            f"it scores {scores.mean():.4g} on its held-out rows, and a constant "
+            f"{constant.mean():.4g}. Check that X and y belong together and that cv suits the "
+            "order of the rows; for a rare class, choose a scoring such as 'neg_log_loss'.",
+            stacklevel=3,
+        )

@@ -1,0 +1,78 @@
+"""What `scoring` means for these estimators and this target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sklearn.base import is_regressor
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import QuantileRegressor
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from skclimb._boosters import Quantile, find_adapter
+from skclimb._boosters.chain import final_estimator
+from skclimb._compat.scorers import positive_label, scorer_name, scorer_parts
+from skclimb._training.dataset import Dataset
+
+
+def quantile_scorer(estimators: Iterable[Any], noun: str) -> Any:
+    """Return the scorer of the one quantile that all `estimators` fit; None if they fit none."""
+    aims = list(dict.fromkeys(aim for estimator in estimators for aim in _aims(estimator)))
+    if len(aims) == 1:
+        return None if aims[0] is None else aims[0].scorer()
+    # A median among means is just another estimate of the centre.
+    if all(aim is None or aim.level == 0.5 for aim in aims):
+        return None
+    listed = ", ".join(str(aim or "the centre") for aim in aims[:4])
+    raise ValueError(
+        f"The {noun} aim at different things ({listed}), so no default score suits them all. Give "
+        "them one quantile, or set scoring, such as make_scorer(mean_pinball_loss, alpha=0.9, "
+        "greater_is_better=False)."
+    )
+
+
+def _aims(estimator: Any) -> Iterator[Quantile | None]:
+    final = final_estimator(estimator)
+    params = vars(final)
+    parts = [params.get("estimator"), *(params.get("estimators") or ())]
+    parts = [part[-1] if isinstance(part, tuple | list) else part for part in parts]
+    parts = [part for part in parts if hasattr(part, "__sklearn_tags__") and is_regressor(part)]
+    adapter = find_adapter(final)
+    if adapter is not None and adapter.quantiles(final):
+        yield from adapter.quantiles(final)
+    elif isinstance(final, QuantileRegressor):
+        yield Quantile("quantile", float(final.quantile))
+    elif isinstance(final, GradientBoostingRegressor) and final.loss == "quantile":
+        yield Quantile("quantile", float(final.alpha))
+    elif parts:  # a search or an ensemble aims at what its models do
+        yield from (aim for part in parts for aim in _aims(part))
+    else:
+        yield None
+
+
+def followed_name(scoring: Any, data: Dataset) -> str | None:
+    """Return the name under which a booster's curve may follow `scoring`, if it has one."""
+    parts = scorer_parts(scoring)
+    if parts is not None and data.classes is not None:
+        positive = positive_label(parts, data.classes)
+        if positive is not None and positive != data.classes[1]:
+            return None  # to every library the greater label is the positive one
+    return scorer_name(scoring)
+
+
+def check_folds_can_rank(scoring: Any, data: Dataset) -> None:
+    """Refuse a fold on whose held-out rows AUC or average precision is undefined."""
+    parts = scorer_parts(scoring)
+    ranks = parts is not None and parts.metric in (roc_auc_score, average_precision_score)
+    if not ranks or data.classes is None:
+        return
+    for fold, (_, rows) in enumerate(data.splits):
+        counted = rows if data.weights is None else rows[data.weights[rows] > 0]
+        present = set(data.y[counted].tolist())
+        if absent := [label for label in data.classes.tolist() if label not in present]:
+            raise ValueError(
+                f"Fold {fold} holds out no row of class {absent[0]!r}, so "
+                f"{scorer_name(scoring) or 'a ranking metric'} is undefined there. Use fewer "
+                "folds or stratified ones, or a scoring such as 'neg_log_loss'."
+            )
