@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 BLEND_SPACES = ("linear", "log1p", "logit", "rank")
+MAX_MOVES = 100_000  # each is scored and kept in the history; the gains end long before
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,26 @@ class ClimbOptions:
             self.clip is None or (_is_pair(self.clip) and self.bounds[0] < self.bounds[1]),
             "None or a pair (low, high) with low < high, either of which may be None",
         )
+        self._check_moves()
 
     @property
     def bounds(self) -> tuple[float, float]:
         """`clip`, with infinities for its open ends."""
         low, high = (None, None) if self.clip is None else self.clip
         return -inf if low is None else float(low), inf if high is None else float(high)
+
+    def _check_moves(self) -> None:
+        """A walk goes on to `max_size`, unless `patience` ends it sooner."""
+        name, length = "max_size", int(self.max_size)
+        if self.patience is not None and self.patience < length:
+            name, length = "patience", int(self.patience)
+        n_moves = int(self.n_bags) * max(length, 1)
+        if n_moves > MAX_MOVES:
+            bags = f" with n_bags={self.n_bags:,}" if self.n_bags > 1 else ""
+            raise ValueError(
+                f"{name}={length:,}{bags} means a climb of {n_moves:,} moves; the limit is "
+                f"{MAX_MOVES:,}. Lower {name}{' or n_bags' if bags else ''}."
+            )
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:

@@ -121,14 +121,17 @@ class Walk:
 
     def _step(self, here: Point, goal: float, signed: bool) -> Point:
         steps, losses = self._score_steps(here, signed)
-        if signed:
-            # Undoing a move is the best way out of any worse blend, so it would go in circles.
-            kernel = self._kernel
-            undoes = here.counts[kernel.step_members[steps]] * kernel.step_signs[steps] < 0
-            onward = self._choose(here, steps[~undoes, None], losses[~undoes])
-            point = self._confirm(self._choose(here, steps[:, None], losses), goal)
-            return point if point.loss < goal else onward
-        return self._choose(here, steps[:, None], losses)
+        best = self._choose(here, steps[:, None], losses)
+        if not signed or self._confirm(best, goal).loss < goal:
+            return best
+        # Undoing a move is the best way out of any worse blend, so it would go in circles.
+        kernel = self._kernel
+        undoes = here.counts[kernel.step_members[steps]] * kernel.step_signs[steps] < 0
+        onward = self._choose(here, steps[~undoes, None], losses[~undoes])
+        if onward.steps == best.steps:
+            return best
+        # Only the least of a kernel's step losses is sure to be more than an estimate.
+        return onward._replace(loss=float(kernel.losses(here.counts, np.array([onward.steps]))[0]))
 
     def _score_steps(self, here: Point, signed: bool) -> tuple[np.ndarray, np.ndarray]:
         key = here.counts.tobytes(), signed

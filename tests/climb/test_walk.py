@@ -147,6 +147,24 @@ def test_history_leads_to_the_kept_blend():
     assert counts.sum() == 30
 
 
+@pytest.mark.parametrize(
+    "scoring", ["neg_mean_absolute_error", make_scorer(mae, greater_is_better=False)]
+)
+def test_history_and_log_hold_no_estimate_when_steps_are_screened(scoring, capsys):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=20_000)
+    shared = rng.normal(size=(20_000, 1)) * rng.uniform(0.2, 1, 26)
+    P = y[:, None] + shared + 0.3 * rng.normal(size=shared.shape)
+    result = hill_climb(P, y, scoring=scoring, allow_negative=True, max_size=40, verbose=2)
+    log, counts = capsys.readouterr().out, np.zeros(26)
+    for move in result.history:
+        for key, sign in (("added", 1), ("subtracted", -1)):
+            np.add.at(counts, [result.names.index(name) for name in move[key]], sign)
+        assert move["score"] == pytest.approx(-mae(y, P @ counts / counts.sum()), rel=1e-12)
+        assert f"size {move['size']}, score {move['score']:.6g}" in log
+    assert counts.min() < 0
+
+
 def test_tol_ignores_small_gains():
     P, y = library("regression")
     assert hill_climb(P, y, tol=0.05).counts.sum() < hill_climb(P, y, tol=0).counts.sum()
@@ -220,6 +238,26 @@ def test_combinations(n_items, length):
 def test_a_vast_lookahead_is_refused(scoring, n_members, limit):
     with pytest.raises(ValueError, match=f"lookahead=6 .* limit for this metric is {limit}\\."):
         hill_climb(*library("regression", 20, n_members), scoring=scoring, lookahead=6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_size": 10**6},
+        {"n_bags": 10**6, "patience": 0},
+        {"max_size": 5000, "n_bags": 5000},
+        {"patience": 10**6, "max_size": 10**9},
+    ],
+)
+def test_a_vast_climb_is_refused(options):
+    with pytest.raises(ValueError, match=rf"{next(iter(options))}=.* the limit is 100,000\."):
+        hill_climb(*library("regression"), **options)
+
+
+def test_patience_ends_a_walk_of_any_max_size():
+    P, y = library("regression")
+    result = hill_climb(P, y, max_size=10**9, patience=0, lookahead=1)
+    assert result.counts.tolist() == naive_climb(P, y, rmse).tolist()
 
 
 def test_verbose_logs_each_move(capsys):
