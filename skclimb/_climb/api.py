@@ -16,7 +16,7 @@ from skclimb._climb.inputs import (
 )
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.result import HillClimbResult
-from skclimb._climb.target import read_labels
+from skclimb._climb.target import as_text, read_labels
 from skclimb._climb.task import find_classes, warn_if_reversed
 from skclimb._folds import draw_splits
 from skclimb._progress import Progress
@@ -124,7 +124,7 @@ def hill_climb(
     )
     if not np.shape(y):
         raise ValueError(f"y must hold one target per row; got {y!r}.")
-    check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups)
+    check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups, cv=cv)
     check_target_left_out(predictions, y)
     library = read_library(predictions)
     check_length(library, len(y))
@@ -133,7 +133,7 @@ def hill_climb(
         check_column_order(predictions, getattr(y, "columns", None) if classes is None else classes)
     folds = None
     if cv is not None or groups is not None:
-        strata = y if classes is None else read_labels(y)
+        strata = y if classes is None else as_text(read_labels(y))
         splits = draw_splits(
             cv, strata, groups, classifier=classes is not None, random_state=random_state
         )

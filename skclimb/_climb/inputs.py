@@ -62,7 +62,7 @@ def as_floats(values: Any, what: str) -> np.ndarray:
         if array.dtype.kind == "O" and hasattr(values, "isna"):  # pandas.NA is no float
             array = np.where(np.asarray(values.isna()), np.nan, array)
         if array.dtype.kind not in "fiubO" or (
-            array.dtype.kind == "O" and any(isinstance(item, str) for item in array.flat)
+            array.dtype.kind == "O" and any(isinstance(item, str | bytes) for item in array.flat)
         ):
             raise ValueError(f"it holds text or other values, such as {array.ravel()[:1].tolist()}")
         narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4

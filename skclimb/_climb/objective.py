@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import partial
 from inspect import Parameter, signature
 from typing import Any
 
@@ -15,7 +14,7 @@ from sklearn.metrics import get_scorer_names, mean_squared_log_error, root_mean_
 from skclimb._climb.blender import Blender
 from skclimb._climb.metrics import FAST_METRICS
 from skclimb._climb.metrics.base import Metric
-from skclimb._climb.metrics.general import CallableScorer, MadeScorer
+from skclimb._climb.metrics.general import called_metric
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task, scorer_name, scorer_parts
@@ -74,7 +73,7 @@ def resolve(scoring: Any, target: Target) -> Objective:
         scoring = "neg_log_loss" if classifying else "neg_root_mean_squared_error"
     parts = read_scoring(scoring)
     if parts is None:
-        return Objective(_name_of(scoring), partial(CallableScorer, scorer=scoring))
+        return Objective(_name_of(scoring), called_metric(scoring, None, target))
 
     known = scorer_name(scoring)
     name = known or ("neg_" if parts.sign < 0 else "") + _name_of(parts.metric)
@@ -88,14 +87,13 @@ def resolve(scoring: Any, target: Target) -> Objective:
     if known == "roc_auc" and target.width > 1:
         raise ValueError("scoring='roc_auc' is for two classes. For more, use 'roc_auc_ovr'.")
 
-    bind = FAST_METRICS.get(known or "", partial(MadeScorer, parts=parts))
+    bind = FAST_METRICS.get(known or "")
     if known == "average_precision" and target.width == 1 and np.asarray(target.classes)[0] == 1:
-        # scikit-learn's positive label is 1, here the lesser.
-        bind = partial(MadeScorer, parts=parts)
+        bind = None  # scikit-learn's positive label is 1, here the lesser
     ranking, builtin = name.startswith(_RANKING), metric_task(parts.metric) is not None
     return Objective(
         name,
-        bind,
+        bind or called_metric(scoring, parts, target),
         squared_log=parts.metric in (mean_squared_log_error, root_mean_squared_log_error),
         takes_scores=ranking or "decision_function" in parts.response_methods,
         takes_ranks=ranking or not builtin,

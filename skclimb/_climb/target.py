@@ -67,6 +67,18 @@ def read_labels(y: Any) -> np.ndarray:
     return labels
 
 
+def as_text(labels: Any) -> Any:
+    """Bytes, or a sequence of them, as text that sorts alike. Anything else is left as it is."""
+    items = labels.flat if isinstance(labels, np.ndarray) else labels
+    first = next(iter(items), None) if isinstance(items, list | tuple | np.flatiter) else items
+    if not isinstance(first, bytes):
+        return labels
+    try:
+        return np.char.decode(np.asarray(labels, dtype=bytes), "utf-8")[()]
+    except UnicodeDecodeError:
+        return np.char.decode(np.asarray(labels, dtype=bytes), "latin-1")[()]
+
+
 def _encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if len(classes) < 2:
         raise ValueError(

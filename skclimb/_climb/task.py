@@ -73,7 +73,7 @@ def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> None:
 
 def _holds_labels(values: np.ndarray) -> bool:
     if values.dtype.kind == "O":
-        return any(isinstance(value, str | bool | np.bool_) for value in values.flat)
+        return any(isinstance(value, str | bytes | bool | np.bool_) for value in values.flat)
     return values.dtype.kind in "bUST"
 
 

@@ -3,9 +3,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.special import logit
-from sklearn.metrics import log_loss, make_scorer, mean_absolute_error, roc_auc_score
+from sklearn.metrics import f1_score, log_loss, make_scorer, mean_absolute_error, roc_auc_score
 
-from skclimb._climb import ClimbOptions, check_climb, hill_climb
+from skclimb._climb import ClimbOptions, check_climb, hill_climb, score_predictions
 from tests.climb.reference import library, mae
 
 P, y = library("regression", n_members=4)
@@ -35,6 +35,8 @@ def test_pandas():
         hill_climb(frame, target.sort_index())
     with pytest.raises(ValueError, match="different order"):
         hill_climb({"a": frame[0], "b": frame[1].sort_index()}, y)
+    with pytest.raises(ValueError, match="and cv have the same index labels"):
+        hill_climb(frame, target, cv=pd.Series(np.arange(len(y)) % 3))
     with pytest.raises(ValueError, match="Several columns are named 0"):
         hill_climb(frame[[0, 0]], y)
     holed = frame.astype("Float64")
@@ -107,6 +109,50 @@ def test_labels_held_as_objects_are_stratified():
     for folds in ({"cv": 3}, {"groups": np.arange(300) // 4}):
         expected = hill_climb(B, b > 0, max_size=5, **folds).heldout_score
         assert hill_climb(B, (b > 0).astype(object), max_size=5, **folds).heldout_score == expected
+
+
+def own_f1(estimator, X, y):
+    return f1_score(y, estimator.predict(X), average="macro")
+
+
+@pytest.mark.parametrize("dtype", ["S", object])
+@pytest.mark.parametrize("task", ["binary", "classes"])
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        None,
+        "f1_macro",
+        "roc_auc_ovo",
+        own_f1,
+        make_scorer(lambda y, labels: f1_score(y, labels, average="macro")),
+    ],
+)
+def test_bytes_labels_score_as_text_does(scoring, task, dtype):
+    probabilities, codes = library(task, n_members=2)
+    words = np.array(["ant", "bée", "cat"])[codes]
+    raw = np.char.encode(words).astype(dtype)
+    result, expected = (
+        hill_climb(probabilities, labels, scoring=scoring, max_size=3, cv=2)
+        for labels in (raw, words)
+    )
+    assert (result.score, result.heldout_score) == (expected.score, expected.heldout_score)
+    assert result.classes.tolist() == sorted(set(raw.tolist()))
+    alone = score_predictions(
+        probabilities[:, 0], raw, scoring=scoring, classes=np.unique(raw), sample_weight=None
+    )
+    assert alone == pytest.approx(expected.member_scores[0])
+
+
+def test_a_scorer_may_name_a_bytes_label():
+    def recall(y, labels):
+        return np.mean(labels[y == b"no"] == b"no")
+
+    for scoring, expected in [
+        (make_scorer(f1_score, pos_label=b"no"), f1_score(b == 0, B[:, 0] < 0.5)),
+        (make_scorer(recall), np.mean(B[b == 0, 0] < 0.5)),
+    ]:
+        result = hill_climb(B[:, 0], np.array([b"no", b"yes"])[b], scoring=scoring)
+        assert result.score == pytest.approx(expected)
 
 
 def test_zero_and_one_are_numbers_unless_the_scoring_says_otherwise():

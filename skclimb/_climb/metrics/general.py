@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from inspect import Parameter, signature
 from typing import Any
 
@@ -12,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from skclimb._climb.metrics.accuracy import most_probable
 from skclimb._climb.metrics.base import Metric, Rows
-from skclimb._climb.target import Target
+from skclimb._climb.target import Target, as_text
 from skclimb._compat.scorers import ScorerParts, metric_task
 
 
@@ -75,13 +77,8 @@ class MadeScorer(_Called):
         super().check()
         if not self._builtin:
             return
-        target = self.target  # scikit-learn's metrics refuse an unfit target when first called
-        if target.classes is None:
-            trial = np.full(target.values.shape, abs(target.values).max() + 1)
-        else:
-            trial = np.where(target.indicators(), 0.75, 0.25 / max(target.width - 1, 1))
-        try:
-            self._score(trial)
+        try:  # scikit-learn's metrics refuse an unfit target when first called
+            self._score(_trial_blend(self.target))
         except ValueError as error:
             raise ValueError(f"scoring does not suit this target: {error}") from error
 
@@ -119,6 +116,33 @@ class CallableScorer(_Called):
 
     def _score(self, blend: np.ndarray) -> float:
         return self._function(self._estimator, _by_row(blend), self._y, **self._weights)
+
+
+def called_metric(scorer: Any, parts: ScorerParts | None, target: Target) -> Callable[[Target], Metric]:
+    """How to bind a scorer. Bytes labels become text for one that refuses them, as most do."""
+
+    def bind(target: Target) -> Metric:
+        return CallableScorer(target, scorer) if parts is None else MadeScorer(target, parts)
+
+    def bind_to_text(target: Target) -> Metric:
+        target = replace(target, classes=as_text(target.classes))
+        if parts is None:
+            return CallableScorer(target, scorer)
+        kwargs = {name: as_text(value) for name, value in parts.kwargs.items()}
+        return MadeScorer(target, parts._replace(kwargs=kwargs))
+
+    if target.classes is not None and isinstance(target.classes[0], bytes):
+        try:
+            bind(target).loss(_trial_blend(target))
+        except (TypeError, ValueError):
+            return bind_to_text
+    return bind
+
+
+def _trial_blend(target: Target) -> np.ndarray:
+    if target.classes is None:
+        return np.full(target.values.shape, abs(target.values).max() + 1)
+    return np.where(target.indicators(), 0.75, 0.25 / max(target.width - 1, 1))
 
 
 class _EchoRegressor(RegressorMixin, BaseEstimator):
