@@ -4,20 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
+from skclimb._climb.doubts import warn_if_classes_swapped, warn_if_in_sample
 from skclimb._climb.engine import climb
-from skclimb._climb.inputs import (
-    check_aligned,
-    check_column_order,
-    check_length,
-    check_target_left_out,
-    read_library,
-)
+from skclimb._climb.inputs import check_aligned
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.result import HillClimbResult
+from skclimb._climb.table import read_table
 from skclimb._climb.target import as_text, read_labels
-from skclimb._climb.task import find_classes, warn_if_reversed
+from skclimb._climb.task import warn_if_reversed
 from skclimb._folds import draw_splits
 from skclimb._progress import Progress
 
@@ -53,8 +47,10 @@ def hill_climb(
     predictions : array, DataFrame or mapping
         An array of shape (rows, members) or (rows, members, classes or outputs), a DataFrame
         with a column per member, or a mapping from name to predictions. With two classes, a
-        column is the probability of the greater label. Rows that are NaN for every member are
-        left out.
+        column is the probability of the greater label. Columns of classes or outputs are matched
+        by label, and may lie in one wide table ("xgb_0", "xgb_1", "lgbm_0", ...). Rows that are
+        NaN for every member are left out. A column that is the target, an id or a fold number is
+        refused.
     y : array-like of shape (rows,) or (rows, outputs)
         The target. Rows are matched by position.
     scoring : str or scorer, default=None
@@ -63,7 +59,8 @@ def hill_climb(
     sample_weight : array-like of shape (rows,), default=None
         Non-negative weights of the rows.
     max_size : int, default=100
-        The most copies in a blend (in each bag, with `n_bags`).
+        The most copies in a blend (in each bag, with `n_bags`). Unless `patience` ends the walk
+        sooner, `max_size * n_bags` may be at most 100,000.
     lookahead : int, default=2
         Where no single addition improves on the best blend, try every combination of up to this
         many. With over 20 members and a metric other than squared error, only the 8 best single
@@ -122,15 +119,9 @@ def hill_climb(
         blend_space=blend_space,
         clip=clip,
     )
-    if not np.shape(y):
-        raise ValueError(f"y must hold one target per row; got {y!r}.")
     check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups, cv=cv)
-    check_target_left_out(predictions, y)
-    library = read_library(predictions)
-    check_length(library, len(y))
-    classes = find_classes(library, y, scoring, sample_weight)
-    if library.width > 1:
-        check_column_order(predictions, getattr(y, "columns", None) if classes is None else classes)
+    table, layout, classes = read_table(predictions, y, scoring, sample_weight)
+    library = table.library
     folds = None
     if cv is not None or groups is not None:
         strata = y if classes is None else as_text(read_labels(y))
@@ -153,6 +144,9 @@ def hill_climb(
             random_state=random_state,
             progress=progress,
         )
+    result._recipe["layout"] = vars(layout)
+    warn_if_in_sample(table, result)
+    warn_if_classes_swapped(table, result)
     if classes is not None and len(classes) == 2:
         warn_if_reversed(library.members[int(result.member_scores.argmax())], y, classes)
     return result

@@ -69,8 +69,8 @@ def as_floats(values: Any, what: str) -> np.ndarray:
         return array.astype(np.float32 if narrow else np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"{what} is not an array of numbers: {error}. Drop it if it is an id; otherwise "
-            "convert it to numbers."
+            f"{what} is not an array of numbers: {error}. Drop it if it is an id or the target; "
+            "otherwise convert it to numbers."
         ) from None
 
 
@@ -92,41 +92,6 @@ def check_aligned(predictions: Any, **others: Any) -> None:
                     "match them by position, pass .to_numpy() or .reset_index(drop=True)."
                 )
         distinct.append((name, index))
-
-
-def check_column_order(predictions: Any, labels: Any) -> None:
-    """Classes and outputs go by position, so refuse members whose columns say otherwise.
-
-    `labels` are the classes or y's columns, if known.
-    """
-    orders = {} if labels is None else {frozenset(map(str, labels)): list(map(str, labels))}
-    for name, values in (named_members(predictions) or {}).items():
-        columns = list(map(str, getattr(values, "columns", ())))
-        expected = orders.setdefault(frozenset(columns), columns)
-        if columns != expected:
-            raise ValueError(
-                f"Member {name!r} has the columns {columns}, but they are read by position, as "
-                f"{expected}. Reorder them, or pass .to_numpy() if the positions are right."
-            )
-
-
-def check_target_left_out(predictions: Any, y: Any) -> None:
-    """Refuse a column with y's name and values: it would take all the weight."""
-    names = getattr(y, "columns", [getattr(y, "name", None)])
-    if all(name is None for name in names):
-        return
-    members = named_members(predictions) or {}
-    targets = named_members(y) or {names[0]: y}
-    for name in targets.keys() & members.keys():
-        member, target = np.asarray(members[name]), np.asarray(targets[name])
-        if member.dtype.kind == "f" and target.dtype.kind in "fiub":
-            # Either may have been cast to float32.
-            narrowest = np.float32 if target.dtype == np.float32 else member.dtype
-            member, target = member.astype(narrowest), target.astype(narrowest)
-        if member.tolist() == target.tolist():
-            raise ValueError(
-                f"Column {name!r} of predictions is the target itself. Drop that column."
-            )
 
 
 def check_length(library: Library, n_rows: int) -> None:

@@ -88,8 +88,7 @@ class Library:
 
     def check(self, *, probabilities: bool) -> bool:
         """Refuse NaN, infinity and, if asked, non-probabilities. True if all lie in [0, 1]."""
-        # Files hold probabilities rounded to as few as two decimals.
-        slack = min(0.005 * self.width, 0.05)
+        slack = sum_slack(self.width)
         bounded = True
         for _, block in self.blocks():
             low, high = block.min(), block.max()
@@ -125,6 +124,11 @@ class Library:
                     f"Member {name!r} has {fault} in {len(faults):,} of {self.n_rows:,} rows "
                     f"(first: row {first}). {remedy}"
                 )
+
+
+def sum_slack(n_classes: int) -> float:
+    """How far from 1 a row may sum: files hold probabilities with as few as two decimals."""
+    return min(0.005 * n_classes, 0.05)
 
 
 def _by_row(values: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ def resolve(scoring: Any, target: Target) -> Objective:
         bind or called_metric(scoring, parts, target),
         squared_log=parts.metric in (mean_squared_log_error, root_mean_squared_log_error),
         takes_scores=ranking or "decision_function" in parts.response_methods,
-        takes_ranks=ranking or not builtin,
+        takes_ranks=takes_ranks(parts),
         rewards_loss=builtin and parts.sign > 0 and name.endswith(("error", "loss", "deviance")),
     )
 
@@ -130,6 +130,15 @@ def scoring_task(parts: ScorerParts) -> str | None:
     if "predict" not in parts.response_methods:
         return "classification"
     return metric_task(parts.metric)
+
+
+def takes_ranks(parts: ScorerParts | None) -> bool:
+    """Whether a scorer may judge by order alone, as any of the user's own may."""
+    return (
+        parts is None
+        or metric_task(parts.metric) is None
+        or _name_of(parts.metric).startswith(_RANKING)
+    )
 
 
 _SHORT_NAMES = {

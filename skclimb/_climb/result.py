@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.blender import Blender
-from skclimb._climb.inputs import check_aligned, check_column_order, named_members, read_library
+from skclimb._climb.layout import Layout
 from skclimb._climb.library import Library
 from skclimb._summary import Summary
 
@@ -71,8 +71,9 @@ class HillClimbResult:
         Parameters
         ----------
         new_predictions : array, DataFrame or mapping
-            As for `hill_climb`. Names are matched, in any order, and only the selected members
-            are needed. An array holds all members, in their original order.
+            As for `hill_climb`. Members and their labelled columns are matched by name, in any
+            order, and only the selected members are needed. An array holds all members, in their
+            original order.
 
         Returns
         -------
@@ -80,15 +81,13 @@ class HillClimbResult:
             Probabilities, for a classification. Rows that are NaN for every selected member stay
             NaN.
         """
-        library = self._selected(new_predictions)
+        library = self._read(new_predictions, np.flatnonzero(self.counts).tolist())
         width, probabilities = self._recipe["width"], self._recipe["probabilities"]
         both_classes = self.classes is not None and (width, library.width) == (1, 2)
         if library.width != width and not both_classes:
             raise ValueError(
                 f"Each member predicts {library.width} column(s), but the climb saw {width}."
             )
-        if library.width > 1:
-            check_column_order(new_predictions, self.classes)
         predicted = library.predicted_rows()
         checked = library if predicted.all() else library.take(np.flatnonzero(predicted))
         checked.check(probabilities=probabilities)
@@ -144,30 +143,11 @@ class HillClimbResult:
             f"{self.scoring} {self.score:.6g}>"
         )
 
-    def _selected(self, predictions: Any) -> Library:
-        chosen = np.flatnonzero(self.counts).tolist()
-        names = [self.names[index] for index in chosen]
-        given = named_members(predictions)
-        unnamed = all(name == f"member_{index}" for index, name in enumerate(self.names))
-        if given is None or (unnamed and not any(name in given for name in self.names)):
-            members = read_library(predictions).members
-            if len(members) != len(self.names):
-                raise ValueError(
-                    f"Got {len(members):,} members of {len(members[0]):,} rows, but the climb saw "
-                    f"{len(self.names):,} members. Pass (rows, members) with all of them, in the "
-                    "same order, or a mapping from the selected members' names."
-                )
-            return Library(names, [members[index] for index in chosen])
-        given = {str(name): values for name, values in given.items()} | given  # CSV makes 0 "0"
-        missing = [name for name in names if name not in given and str(name) not in given]
-        if missing:
-            raise ValueError(
-                f"The predictions lack the selected member(s) {missing}. Add them, under the "
-                "names that the climb saw."
-            )
-        selected = {name: given[name if name in given else str(name)] for name in names}
-        check_aligned(selected)
-        return read_library(selected)
+    def _read(self, predictions: Any, members: Sequence[int]) -> Library:
+        """Some of the members, from predictions in any form that the climb could have read."""
+        labels = None if self.classes is None else self.classes.tolist()
+        layout = Layout(**self._recipe.get("layout", {"labels": labels}))
+        return layout.read(predictions, self.names, members)
 
 
 HillClimbResult.__module__ = "skclimb"

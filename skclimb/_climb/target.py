@@ -49,7 +49,7 @@ def read_target(y: Any, classes: Any, sample_weight: Any = None) -> Target:
     else:
         classes = read_labels(classes)
         values = _encode(read_labels(y), classes)[None]
-    return Target(values, classes, _read_weights(sample_weight, values.shape[1]))
+    return Target(values, classes, read_weights(sample_weight, values.shape[1]))
 
 
 def read_labels(y: Any) -> np.ndarray:
@@ -105,7 +105,7 @@ def _read_numbers(y: Any) -> np.ndarray:
     return np.ascontiguousarray(np.atleast_2d(values.T), dtype=np.float64)
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = as_floats(sample_weight, "sample_weight").astype(np.float64, copy=False)

@@ -62,29 +62,6 @@ def test_frames(module):
         hill_climb(leaky, frames.DataFrame({"price": y.astype(np.float32)}))
 
 
-@pytest.mark.parametrize("module", ["pandas", "polars"])
-def test_classes_or_outputs_in_another_order_are_refused(module):
-    frames = pytest.importorskip(module)
-    labels = ["ant", "bee", "cat"]
-
-    def table(values):
-        return frames.DataFrame(dict(zip(labels, values.T, strict=True)))
-
-    words = np.array(labels)[c]
-    members = {"a": table(C[:, 0]), "b": table(C[:, 1])}
-    turned = {name: member[labels[::-1]] for name, member in members.items()}
-    result = hill_climb(members, words)
-    assert result.score == hill_climb(C[:, :2], c).score
-    with pytest.raises(ValueError, match=r"'a' has the columns \['cat', 'bee', 'ant'\]"):
-        hill_climb(turned, words)
-    with pytest.raises(ValueError, match="'a' has the columns"):
-        result.predict(turned)
-    with pytest.raises(ValueError, match="'a' has the columns"):
-        hill_climb(turned, table(C[:, 2]))
-    with pytest.raises(ValueError, match="'b' has the columns"):
-        hill_climb(members | {"b": turned["b"]}, c)
-
-
 @pytest.mark.parametrize("task", ["binary", "classes"])
 def test_labels_choose_log_loss(task):
     probabilities, codes = library(task)

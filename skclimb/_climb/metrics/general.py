@@ -118,7 +118,9 @@ class CallableScorer(_Called):
         return self._function(self._estimator, _by_row(blend), self._y, **self._weights)
 
 
-def called_metric(scorer: Any, parts: ScorerParts | None, target: Target) -> Callable[[Target], Metric]:
+def called_metric(
+    scorer: Any, parts: ScorerParts | None, target: Target
+) -> Callable[[Target], Metric]:
     """How to bind a scorer. Bytes labels become text for one that refuses them, as most do."""
 
     def bind(target: Target) -> Metric:

@@ -1,0 +1,94 @@
+"""Warn of ready-made members that are probably, but not surely, a mistake."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from skclimb._climb.result import HillClimbResult
+from skclimb._climb.sample import Sample
+from skclimb._climb.target import read_target
+
+_ROWS = 2048
+_MIN_ROWS = 100
+_LEAD = 2  # how many times lower an in-sample loss is, at the least
+_SQUARED = ("neg_mean_squared_error", "neg_mean_squared_log_error", "r2")
+
+
+def warn_if_in_sample(table: Sample, result: HillClimbResult) -> None:
+    """Warn if a few members' loss is a fraction of all the others'."""
+    ranking = np.argsort(-result.member_scores, kind="stable")
+    scores = result.member_scores[ranking]
+    losses = (1 if scores[0] > 0 else 0) - scores  # scores rise to 1, and negated losses to 0
+    lead = _LEAD**2 if result.scoring in _SQUARED else _LEAD
+    ahead = np.flatnonzero(losses[:-1] * lead < losses[1:])[:1] + 1
+    if losses[0] < 0 or not len(ahead) or ahead[0] > max(1, len(scores) / 3):
+        return
+    count = ahead[0]
+    # The rest may only be badly scaled, or mere baselines, and a lead on few rows may be luck.
+    (leader, rival), truth = _read(table, result, ranking[count - 1 : count + 1].tolist())
+    if truth.shape[1] < _MIN_ROWS:
+        return
+    least, rivals = _unexplained(leader, truth), _unexplained(rival, truth)
+    if (
+        rivals.mean() < 0.98 * truth.var(axis=1).sum()
+        and least.mean() * _LEAD < rivals.mean()
+        and _z_score(rivals - least) > 3
+    ):
+        names = ", ".join(repr(result.names[at]) for at in ranking[:count])
+        warnings.warn(
+            f"Member(s) {names} may be in-sample: {result.scoring} is {scores[0]:.4g}, and at best "
+            f"{scores[count]:.4g} for the rest. A model that saw these rows, or the target, takes "
+            "weight that it will not earn on new rows. Check that its predictions are out-of-fold.",
+            stacklevel=3,
+        )
+
+
+def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> None:
+    """Warn of the first member whose columns fit y's classes much better in another order."""
+    if result.classes is None or len(result.classes) < 3:
+        return
+    small = table.draw(_ROWS // 4)
+    for index, name in enumerate(result.names):
+        [member], truth = _read(small, result, [index])
+        if truth.shape[1] < _MIN_ROWS:
+            return
+        member -= member.mean(axis=1, keepdims=True)
+        _, order = linear_sum_assignment(truth @ member.T, maximize=True)
+        own, best = (member * truth).sum(axis=0), (member[order] * truth).sum(axis=0)
+        luck = 4 + np.sqrt(2 * len(order) * np.log(len(order)))  # of the best of all orders
+        if own.sum() < 0.8 * best.sum() and _z_score(best - own) > luck:
+            warnings.warn(
+                f"The columns of member {name!r} are read as the classes "
+                f"{result.classes.tolist()}, but they fit y far better as "
+                f"{result.classes[order.argsort()].tolist()}. If that is their order, name each "
+                "column after its label.",
+                stacklevel=3,
+            )
+            return
+
+
+def _read(
+    table: Sample, result: HillClimbResult, members: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some predicted rows, as (members, width, rows), and what they should be."""
+    rows = table.draw(_ROWS).rows
+    target = read_target(table.y[rows], result.classes)
+    truth = target.values if result.classes is None else target.indicators().astype(np.float64)
+    values = [np.atleast_2d(table.library.members[at][rows].T) for at in members]
+    block = np.array(values, dtype=np.float64)[:, -len(truth) :]  # of two classes, the greater
+    predicted = np.isfinite(block).all(axis=(0, 1))
+    return block[..., predicted], truth[:, predicted]
+
+
+def _unexplained(member: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Each row's squared error, after the shift and scale that suit the member best."""
+    member, truth = (each - each.mean(axis=1, keepdims=True) for each in (member, truth))
+    slope = (member * truth).sum() / ((member**2).sum() or 1)
+    return ((truth - slope * member) ** 2).sum(axis=0)
+
+
+def _z_score(gains: np.ndarray) -> float:
+    return gains.mean() * np.sqrt(len(gains)) / (gains.std() or 1e-300)
