@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 import skclimb
+import skclimb.metrics
 import skclimb.plot
 
 PAGE = Path(__file__).with_name("api.md")
@@ -17,14 +18,13 @@ are left out."""
 
 def render():
     public = [
-        (name, getattr(module, name))
-        for module in (skclimb, skclimb.plot)
+        (name, getattr(module, name), module.__name__)
+        for module in (skclimb, skclimb.metrics, skclimb.plot)
         for name in module.__all__
     ]
-    contents = " · ".join(f"[{name}](#{name.lower()})" for name, _ in public)
+    contents = " · ".join(f"[{name}](#{name.lower()})" for name, *_ in public)
     parts = [INTRODUCTION, contents]
-    for name, item in public:
-        module = "skclimb.plot" if name in skclimb.plot.__all__ else "skclimb"
+    for name, item, module in public:
         parts.append(f"## {name}")
         if not inspect.isclass(item) or "Parameters\n" in inspect.getdoc(item):
             parts.append(f"```text\n{signature(f'{module}.{name}', item)}\n```")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import skclimb
+import skclimb.metrics
 import skclimb.plot
 
 ROOT = Path(__file__).parents[1]
@@ -62,9 +63,8 @@ def test_relative_links_lead_somewhere(page):
 
 
 def test_docstring_examples_run():
-    # By public name: the classes give "skclimb" as their module, so a scan of files misses them.
     runner = doctest.DocTestRunner()
-    for module in (skclimb, skclimb.plot):
+    for module in (skclimb, skclimb.metrics, skclimb.plot):
         for name in module.__all__:
             for test in doctest.DocTestFinder().find(getattr(module, name), name, module=False):
                 runner.run(test)

@@ -1,6 +1,7 @@
 """Imports point one way, and what is fragile or optional stays in its place."""
 
 import ast
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import skclimb
+import skclimb.plot
 
 PACKAGE = Path(skclimb.__file__).parent
 FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))
@@ -15,12 +17,16 @@ FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*
 LAYERS = [
     "plot",
     "__init__",
+    "blend",
     "_ensemble",
+    "search",
     "_search",
     "_training",
+    "labels",
     "_boosters",
+    "climb",
     "_climb",
-    "_summary",
+    "summary",
     "_folds",
     "_parallel",
     "_progress",
@@ -41,14 +47,23 @@ def imports(file):
 
 @pytest.mark.parametrize("file", FILES)
 def test_imports(file):
-    layer = file.removesuffix(".py").split("/")[0]
+    layer = file.removesuffix(".py").split("/")[0].replace("result", "_climb")
     for top, *rest in imports(file):
         if top == "skclimb":
-            imported = rest[0] if rest[0] in LAYERS else "__init__"
+            part = rest[0].replace("result", "_climb")  # the climb builds its result
+            imported = part if part in LAYERS else "__init__"
             assert LAYERS.index(imported) >= LAYERS.index(layer), rest
         if top == "sklearn" and layer != "_compat":
             assert not any(part.startswith("_") for part in rest), rest
         assert top not in BOOSTERS or layer == "_boosters"
+
+
+@pytest.mark.parametrize("module", [skclimb, skclimb.plot])
+def test_public_names_live_in_public_modules(module):
+    for name in module.__all__:
+        item = getattr(module, name)
+        assert "._" not in item.__module__
+        assert name in inspect.getsource(item)
 
 
 def test_importing_the_package_imports_no_extra():

@@ -11,6 +11,7 @@ import numpy as np
 
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import scorer_parts
+from skclimb.result import HillClimbResult
 
 _SAMPLED_ROWS = 10_000  # enough to place a quantile
 
@@ -27,18 +28,28 @@ def constant_scores(
         # Metrics such as a correlation are undefined for a constant.
         with warnings.catch_warnings(action="ignore"), suppress(ValueError, ArithmeticError):
             found.append(np.asarray(score(constant)))
-    return max((each for each in found if np.isfinite(each).all()), key=np.mean, default=None)
+    best = max((each for each in found if np.isfinite(each).all()), key=np.mean, default=None)
+    # Nothing could beat a perfect one, as under recall when most rows are positive.
+    return None if best is None or (best == 1).all() else best
+
+
+def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
+    constant = result._recipe["constant_score"]
+    if constant is not None and result.score <= constant + 1e-9 * abs(constant):
+        warnings.warn(
+            f"The blend does no better than a constant: its {result.scoring} is "
+            f"{result.score:.4g}, and a constant's {constant:.4g}. Check that the predictions "
+            "belong to these rows of y and are on its scale, not logarithms or percentages.",
+            stacklevel=3,
+        )
 
 
 def _constants(target: Target, scoring: Any) -> list[np.ndarray]:
     if (target.values == target.values[:, :1]).all():
-        return []  # nothing could do better
-    parts = scorer_parts(scoring)
+        return []
     if target.classes is not None:
-        shares = np.average(target.indicators(), axis=1, weights=target.weights)
-        reads_labels = parts is not None and "predict" in parts.response_methods
-        # F1 is best for the constant that always names the rarer class.
-        return [shares, 1 - shares] if reads_labels and target.width == 1 else [shares]
+        return [np.average(target.indicators(), axis=1, weights=target.weights)]
+    parts = scorer_parts(scoring)
     level = 0.5 if parts is None else parts.kwargs.get("alpha", 0.5)
     level = level if isinstance(level, float) and 0 < level < 1 else 0.5
     sample = target.values[:, :: max(1, target.n_rows // _SAMPLED_ROWS)]

@@ -7,9 +7,9 @@ import warnings
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skclimb._climb.result import HillClimbResult
 from skclimb._climb.sample import Sample
 from skclimb._climb.target import read_target
+from skclimb.result import HillClimbResult
 
 _ROWS = 2048
 _MIN_ROWS = 100
@@ -46,15 +46,15 @@ def warn_if_in_sample(table: Sample, result: HillClimbResult) -> None:
         )
 
 
-def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> None:
+def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> bool:
     """Warn of the first member whose columns fit y's classes much better in another order."""
     if result.classes is None or len(result.classes) < 3:
-        return
+        return False
     small = table.draw(_ROWS // 4)
     for index, name in enumerate(result.names):
         [member], truth = _read(small, result, [index])
         if truth.shape[1] < _MIN_ROWS:
-            return
+            return False
         member -= member.mean(axis=1, keepdims=True)
         _, order = linear_sum_assignment(truth @ member.T, maximize=True)
         own, best = (member * truth).sum(axis=0), (member[order] * truth).sum(axis=0)
@@ -67,7 +67,8 @@ def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> None:
                 "column after its label.",
                 stacklevel=3,
             )
-            return
+            return True
+    return False
 
 
 def _read(

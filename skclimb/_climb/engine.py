@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.bagging import climb_bags
+from skclimb._climb.constant import constant_scores
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.inputs import as_floats
 from skclimb._climb.kernels.base import Kernel
@@ -18,12 +19,12 @@ from skclimb._climb.lookahead import check_lookahead
 from skclimb._climb.objective import Objective, resolve
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.problem import Problem, pose, suits_gram
-from skclimb._climb.result import HillClimbResult
 from skclimb._climb.target import Target, read_target
 from skclimb._climb.threads import share_cores
 from skclimb._climb.walk import Point, Route
 from skclimb._folds import draw_seed
 from skclimb._progress import Progress
+from skclimb.result import HillClimbResult
 
 
 def check_climb(
@@ -98,6 +99,9 @@ def climb(
                 "knots": problem.knots(counts),
                 "width": target.width,
                 "probabilities": problem.probabilities,
+                "constant_score": None
+                if objective.rewards_loss
+                else _constant_score(problem, scoring),
             },
         )
         if heldout_folds is not None:
@@ -150,6 +154,14 @@ def _check_scorable(kernel: Kernel, problem: Problem) -> None:
             f"{failed[0]!r}); they may still join a blend. {advice}",
             stacklevel=4,
         )
+
+
+def _constant_score(problem: Problem, scoring: Any) -> float | None:
+    def score(constant: np.ndarray) -> float:
+        return problem.score(np.repeat(constant[:, None], problem.target.n_rows, axis=1))
+
+    best = constant_scores(problem.target, scoring, score)
+    return None if best is None else float(best)
 
 
 def _drop_losses(kernel: Kernel, counts: np.ndarray, loss: float) -> np.ndarray:

@@ -51,13 +51,13 @@ def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> 
     return classes
 
 
-def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> None:
+def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> bool:
     """Warn if even the best member seems to be the probability of the lesser of two labels."""
     step = max(1, len(best) // _SAMPLED_ROWS)
     values = best[::step] if best.ndim == 1 else best[::step, 1]
     known = np.isfinite(values)
     if known.sum() < 2:
-        return
+        return False
     with np.errstate(all="ignore"):
         hits = np.asarray(y).ravel()[::step] == classes[1]
         correlation = np.corrcoef(values[known], hits[known])[0, 1]
@@ -69,6 +69,8 @@ def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> None:
             f"{lesser!r}, pass y == {lesser!r}.",
             stacklevel=3,
         )
+        return True
+    return False
 
 
 def _holds_labels(values: np.ndarray) -> bool:

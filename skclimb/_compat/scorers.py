@@ -37,10 +37,10 @@ def positive_label(parts: ScorerParts, classes: Any) -> Any:
     """
     defaults = {name: each.default for name, each in signature(parts.metric).parameters.items()}
     averages = defaults.get("average") == "binary" != parts.kwargs.get("average", "binary")
+    if len(classes) == 2 and parts.kwargs.get("pos_label") is not None:
+        return parts.kwargs["pos_label"]
     if len(classes) != 2 or "pos_label" not in defaults or averages:
         return None
-    if parts.kwargs.get("pos_label") is not None:
-        return parts.kwargs["pos_label"]
     lesser, greater = classes.tolist()
     return lesser if defaults["pos_label"] == lesser else greater
 

@@ -13,7 +13,9 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._boosters.chain import unwrap
-from skclimb._climb import ClimbOptions, check_climb, climb, score_predictions
+from skclimb._climb.constant import warn_if_no_better_than_constant
+from skclimb._climb.engine import check_climb, climb, score_predictions
+from skclimb._climb.options import ClimbOptions
 from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
 from skclimb._compat.scorers import scorer_for_labels
 from skclimb._ensemble.composition import HasMembers, active, check_names
@@ -26,7 +28,6 @@ from skclimb._ensemble.members import (
     plan_entries,
     searches_splitter,
 )
-from skclimb._summary import Summary
 from skclimb._training.base import COMMON_CONSTRAINTS, warn_of_unweighted
 from skclimb._training.dataset import Dataset
 from skclimb._training.evaluate import predictions_of
@@ -34,6 +35,7 @@ from skclimb._training.job import Job
 from skclimb._training.recipe import Seed
 from skclimb._training.runner import Runner
 from skclimb._training.store import open_store
+from skclimb.summary import Summary
 
 _CONSTRAINTS = {
     **COMMON_CONSTRAINTS,
@@ -144,6 +146,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         }
         self.failures_ = failures.reasons
         failures.warn()
+        warn_if_no_better_than_constant(self.result_)
         return self
 
     def _check_members(self) -> None:

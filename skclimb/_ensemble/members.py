@@ -13,10 +13,9 @@ from sklearn.base import is_classifier, is_regressor
 
 from skclimb._boosters import safe_clone
 from skclimb._boosters.chain import final_estimator, final_prefix, with_final
-from skclimb._climb import score_predictions
+from skclimb._climb.engine import score_predictions
 from skclimb._compat.estimators import check_own_params, full_repr
 from skclimb._folds import draw_seed
-from skclimb._search.estimator import EarlyStoppingRandomSearch
 from skclimb._search.plan import Plan, check_search, plan_search, sample_estimators
 from skclimb._training.dataset import Dataset
 from skclimb._training.evaluate import predictions_of
@@ -34,6 +33,7 @@ from skclimb._training.recipe import (
     with_stopping,
 )
 from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb.search import EarlyStoppingRandomSearch
 
 
 @dataclass(frozen=True)

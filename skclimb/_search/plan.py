@@ -10,7 +10,7 @@ from sklearn.metrics import check_scoring
 
 from skclimb._boosters import find_adapter
 from skclimb._boosters.chain import final_estimator
-from skclimb._climb import read_scoring
+from skclimb._climb.objective import read_scoring
 from skclimb._compat.estimators import (
     HasMethods,
     Interval,

@@ -17,9 +17,10 @@ from sklearn.utils import get_tags
 
 from skclimb._boosters import safe_clone
 from skclimb._boosters.chain import final_estimator
+from skclimb._climb.target import as_text
 from skclimb._compat.rows import take
 from skclimb._progress import Progress
-from skclimb._training.dataset import Dataset, as_bytes, as_text, build_dataset, holds_bytes
+from skclimb._training.dataset import Dataset, build_dataset
 from skclimb._training.order import warn_of_row_order
 from skclimb._training.recipe import Seed
 from skclimb._training.runner import Runner
@@ -46,7 +47,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     memory: Any
     n_jobs: int | None
     verbose: int
-    _had_bytes = False
+    _byte_classes: np.ndarray | None = None
 
     def __sklearn_clone__(self) -> Self:
         return safe_clone(self)
@@ -82,7 +83,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         """Forget any earlier fit, and note the folds and the features of this one."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        self.cv_, self._had_bytes = data.cv, data.had_bytes
+        self.cv_, self._byte_classes = data.cv, data.byte_classes
         if len(shape := _shape(data.X)) > 1:
             self.n_features_in_ = shape[1]
         self._columns = names = _column_names(data.X)
@@ -91,12 +92,14 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
 
     def _as_given(self, labels: Any) -> Any:
         """Return labels in the type that `fit` was given."""
-        return as_bytes(labels) if self._had_bytes else labels
+        if self._byte_classes is None:
+            return labels
+        return self._byte_classes[np.searchsorted(as_text(self._byte_classes), labels)]
 
     def _score_with(self, scorer: Any, model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
         weighted = sample_weight is not None and scorer_takes_weights(scorer)
         weights = {"sample_weight": sample_weight} if weighted else {}
-        y = as_text(y) if self._had_bytes and holds_bytes(y) else y
+        y = y if self._byte_classes is None else as_text(np.asarray(y))
         with config_context(enable_metadata_routing=False):
             return scorer(model, self._as_in_fit(X), y, **weights)
 

@@ -12,6 +12,7 @@ from sklearn.utils import check_array, indexable
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
+from skclimb._climb.target import as_text
 from skclimb._compat.rows import count_rows, take
 from skclimb._folds import Split, check_no_missing, draw_folds
 
@@ -30,8 +31,8 @@ class Dataset:
     cv: Any
     #: The sorted labels of a single classification target, else None.
     classes: np.ndarray | None
-    #: Whether the labels came as bytes. scikit-learn refuses those, so `y` holds them as text.
-    had_bytes: bool
+    #: The labels as given, if they were bytes. scikit-learn refuses those, so `y` holds text.
+    byte_classes: np.ndarray | None
     #: Tells a worker that what it prepared for an earlier task still applies.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -76,9 +77,11 @@ def build_dataset(
     supervised = task in {"classifier", "regressor"}
     if y is None and supervised:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    had_bytes = task == "classifier" and holds_bytes(y)
+    byte_classes = None
+    if task == "classifier" and isinstance(next(np.asarray(y).flat, None), bytes):
+        byte_classes, y = np.unique(np.asarray(y, dtype=bytes)), as_text(np.asarray(y))
     if y is not None:
-        y = _check_target(as_text(y) if had_bytes else y, n_rows, task)
+        y = _check_target(y, n_rows, task)
     weights = None if sample_weight is None else _check_weights(sample_weight, n_rows)
     classes = _find_classes(y) if task == "classifier" and y.ndim == 1 else None
     cv, splits = draw_folds(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
@@ -89,19 +92,7 @@ def build_dataset(
                 "rows of weight zero, or use a cv that shuffles."
             )
     groups = None if groups is None else np.asarray(groups).ravel()
-    return Dataset(X, y, weights, groups, params, splits, cv, classes, had_bytes)
-
-
-def holds_bytes(y: Any) -> bool:
-    return isinstance(next(np.asarray(y).flat, None), bytes)
-
-
-def as_text(labels: Any) -> np.ndarray:
-    return np.char.decode(np.asarray(labels, dtype=bytes), "utf-8", "surrogateescape")
-
-
-def as_bytes(labels: np.ndarray) -> np.ndarray:
-    return np.char.encode(np.asarray(labels, dtype=str), "utf-8", "surrogateescape")
+    return Dataset(X, y, weights, groups, params, splits, cv, classes, byte_classes)
 
 
 def _check_features(X: Any) -> Any:

@@ -10,8 +10,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from skclimb._boosters.chain import final_estimator
-from skclimb._climb import score_predictions
 from skclimb._climb.constant import constant_scores
+from skclimb._climb.engine import score_predictions
 from skclimb._climb.target import read_target
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._training.dataset import Dataset
@@ -47,7 +47,7 @@ def warn_of_rounds(job: Job, result: Result, label: str) -> None:
         )
 
 
-def warn_if_no_better_than_constant(result: Result, name: str, scorer: Any, data: Dataset) -> None:
+def warn_of_useless_winner(result: Result, name: str, scorer: Any, data: Dataset) -> None:
     """Compare a search's winner with a constant, fold by fold."""
     if (scored := self_scoring_estimator(scorer)) is not None:
         scorer = _OWN_SCORES.get(getattr(type(final_estimator(scored)), "score", None))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb import score_predictions
+from skclimb._climb.engine import score_predictions
 from skclimb._compat.scorers import scorer_name
 from skclimb._training.dataset import Dataset
 from skclimb._training.prepare import features

@@ -34,7 +34,7 @@ def limited(estimator: Any, n_threads: int | None) -> Iterator[None]:
 
 def _limit_parts(stack: ExitStack, estimator: Any, n_threads: int) -> None:
     # A forest, or a nested search or blend, spends the cores itself; what is inside gets one each.
-    is_ours = type(estimator).__module__ == "skclimb"
+    is_ours = type(estimator).__module__.startswith("skclimb.")
     spreads = hasattr(estimator, "n_jobs") and (is_ours or isinstance(estimator, BaseEnsemble))
     for path, part in nested_estimators(estimator):
         share = 1 if path and hasattr(estimator, "n_jobs") else n_threads

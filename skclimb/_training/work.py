@@ -18,7 +18,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skclimb._boosters import Rows, Session, Trained, find_adapter, safe_clone
 from skclimb._boosters.chain import final_estimator
-from skclimb._boosters.labels import are_codes, decoding
 from skclimb._boosters.offsets import with_offsets
 from skclimb._folds import draw_splits, within_groups
 from skclimb._parallel import Cores
@@ -31,6 +30,7 @@ from skclimb._training.recipe import find_offsets, with_rounds
 from skclimb._training.shared import Shared
 from skclimb._training.threads import limited, own_share, reproducibly
 from skclimb._training.weights import scorer_takes_weights
+from skclimb.labels import are_codes, decoding
 
 #: How many settings of the preprocessing keep their folds at a time.
 KEPT_PREPARATIONS = 4

@@ -7,9 +7,9 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._boosters.chain import final_estimator
-from skclimb._climb import HillClimbResult
 from skclimb._ensemble.base import HillClimbEnsemble
-from skclimb._search.estimator import EarlyStoppingRandomSearch
+from skclimb.result import HillClimbResult
+from skclimb.search import EarlyStoppingRandomSearch
 
 
 def fitted_search(estimator: Any) -> EarlyStoppingRandomSearch:

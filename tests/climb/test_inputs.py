@@ -5,7 +5,9 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import f1_score, log_loss, make_scorer, mean_absolute_error, roc_auc_score
 
-from skclimb._climb import ClimbOptions, check_climb, hill_climb, score_predictions
+from skclimb import hill_climb
+from skclimb._climb.engine import check_climb, score_predictions
+from skclimb._climb.options import ClimbOptions
 from tests.climb.reference import library, mae
 
 P, y = library("regression", n_members=4)

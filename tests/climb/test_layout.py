@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from skclimb._climb import hill_climb
+from skclimb import hill_climb
 from tests.climb.reference import library
 
 pytestmark = pytest.mark.filterwarnings("error")

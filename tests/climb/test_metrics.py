@@ -6,7 +6,8 @@ from sklearn import metrics
 from sklearn.metrics import get_scorer, make_scorer
 from threadpoolctl import threadpool_info
 
-from skclimb._climb import hill_climb, score_predictions
+from skclimb import hill_climb
+from skclimb._climb.engine import score_predictions
 from skclimb._climb.kernels.screened import ScreenedKernel
 from skclimb._compat.scorers import scorer_name
 from tests.climb.reference import CLASSIFICATION, REGRESSION, labels, library, mae, sklearn_score

@@ -11,7 +11,7 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
 )
 
-from skclimb._climb import hill_climb
+from skclimb import hill_climb
 from tests.climb.reference import library, sklearn_score
 
 P, y = library("regression", n_members=3)

@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from skclimb._climb import hill_climb, score_predictions
+from skclimb import hill_climb
+from skclimb._climb.engine import score_predictions
 from tests.climb.reference import library, rmse
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.metrics import make_scorer
 
-from skclimb._climb import hill_climb
+from skclimb import hill_climb
 from skclimb._climb.lookahead import combinations
 from tests.climb.reference import (
     library,

@@ -136,7 +136,7 @@ def test_what_cannot_be_drawn_says_why():
     result = hill_climb(P, y)
     for target, predictions, message in [
         (y, None, "Pass predictions="),
-        (y, P[:, :2], "has 2 members"),
+        (y, P[:, :2], "Got 2 members"),
         (y, {"member_0": y}, "lacks"),
         (y[:9], P, "y has 9"),
     ]:

@@ -127,7 +127,7 @@ def test_classes_that_drift_warn_but_rows_sorted_by_class_do_not():
 
 
 def dated(kind, order):
-    days = np.datetime64("2020-01-01") + order // 2
+    days = np.datetime64("2020-01-01") + (order // 2).astype("timedelta64[D]")
     if kind == "array":
         return np.column_stack([days.astype(str), X.astype(object)])
     library, _, form = kind.partition(" ")

@@ -23,7 +23,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
-from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor
+from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor, hill_climb
 from skclimb.metrics import mean_expectile_loss
 from tests.boosters.helpers import CAT, HIST, LGBM, XGB, every_library, table, weights
 
@@ -220,14 +220,21 @@ NOISE = np.random.default_rng(5).permutation(600)
         (EarlyStoppingRandomSearch(LogisticRegression(C=1e-9), {}), CODES),
         (EarlyStoppingRandomSearch(DummyClassifier(), {}, scoring="f1"), CODES),
         (HillClimbRegressor([DummyRegressor()]), y),
-        (HillClimbRegressor([Ridge()], scoring="neg_mean_absolute_error"), y[NOISE]),
+        (HillClimbRegressor([XGB.make()], scoring="neg_mean_absolute_error"), y[NOISE]),
         (HillClimbClassifier([DummyClassifier()], scoring="accuracy"), CODES),
-        (HillClimbClassifier([LogisticRegression()]), CODES[NOISE]),
+        (HillClimbClassifier([XGB.make("binary")]), CODES[NOISE]),
     ],
 )
 def test_a_model_no_better_than_a_constant_warns(model, target):
     with pytest.warns(UserWarning, match="no better than a constant"):
         model.fit(X, target)
+
+
+def test_ready_made_predictions_on_another_scale_warn():
+    near = y[:, None] + X[:, 3:] / 2
+    for predictions, target in [(np.log1p(near), y), (100 / (1 + np.exp(10.4 - near)), CODES)]:
+        with pytest.warns(UserWarning, match="no better than a constant.*percentages"):
+            hill_climb(predictions, target)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from skclimb._climb.metrics.accuracy import most_probable
 from skclimb._climb.metrics.base import Metric, Rows
 from skclimb._climb.target import Target, as_text
-from skclimb._compat.scorers import ScorerParts, metric_task
+from skclimb._compat.scorers import ScorerParts, metric_task, positive_label
 
 
 class _Called(Metric):
@@ -66,12 +66,10 @@ class MadeScorer(_Called):
         if self._builtin and not self._wants_labels and _takes(parts.metric, "labels"):
             self._kwargs.setdefault("labels", target.classes)  # some may be absent from y
         if target.width == 1:
-            lesser, greater = target.classes.tolist()
-            default = signature(parts.metric).parameters.get("pos_label")
-            positive = self._kwargs.get("pos_label", default and default.default)
-            self._flip = positive == lesser
-            if default is not None and positive not in (lesser, greater):
-                self._kwargs.setdefault("pos_label", greater)
+            positive = positive_label(parts, target.classes)
+            self._flip = positive == target.classes[0]
+            if positive is not None:
+                self._kwargs["pos_label"] = positive
 
     def check(self) -> None:
         super().check()

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from skclimb._climb import HillClimbResult
 from skclimb.plot._canvas import AS_TEXT, BLUE, GREY, ORANGE, axes_or_new, short
 from skclimb.plot._fitted import fitted_blend
+from skclimb.result import HillClimbResult
 
 
 @dataclass(eq=False, repr=False)
@@ -28,8 +28,6 @@ class WeightsDisplay:
     ax_, figure_
         The matplotlib Axes and Figure.
     """
-
-    __module__ = "skclimb.plot"
 
     result: HillClimbResult
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Self
 
-from skclimb._climb import HillClimbResult
 from skclimb.plot._canvas import (
     BLUE,
     GREEN,
@@ -18,6 +17,7 @@ from skclimb.plot._canvas import (
     short,
 )
 from skclimb.plot._fitted import fitted_blend
+from skclimb.result import HillClimbResult
 
 _MAX_LABELS = 8
 
@@ -41,8 +41,6 @@ class ClimbDisplay:
     ax_, figure_
         The matplotlib Axes and Figure.
     """
-
-    __module__ = "skclimb.plot"
 
     result: HillClimbResult
 

@@ -16,16 +16,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from skclimb._boosters import find_adapter, is_booster
 from skclimb._boosters.chain import final_estimator, fitted_final
-from skclimb._boosters.labels import LabelEncodedClassifier
 from skclimb._compat.estimators import VisualBlock
 from skclimb._search.plan import check_search, plan_search
 from skclimb._search.results import record_results
 from skclimb._search.track import run_search
 from skclimb._training.base import CrossValidating, warn_of_unweighted
-from skclimb._training.doubts import warn_if_no_better_than_constant
+from skclimb._training.doubts import warn_of_useless_winner
 from skclimb._training.job import Job
 from skclimb._training.recipe import Seed, find_offsets, with_rounds
 from skclimb._training.weights import split_off_weights
+from skclimb.labels import LabelEncodedClassifier
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
@@ -134,8 +134,6 @@ class EarlyStoppingRandomSearch(CrossValidating):
     True
     """
 
-    __module__ = "skclimb"
-
     best_index_: int
     multimetric_: bool
     scorer_: Any
@@ -213,7 +211,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
             name = plan.primary if plan.primary in plan.scorers else "score"
             if hasattr(self, "best_index_") and name in plan.scorers:
                 best_result = records[self.best_index_].result
-                warn_if_no_better_than_constant(best_result, name, plan.scorers[name], data)
+                warn_of_useless_winner(best_result, name, plan.scorers[name], data)
             if self.refit:
                 start, best = time.perf_counter(), self.best_index_
                 winner = with_rounds(plan.jobs[best].estimator, records[best].result.n_rounds)

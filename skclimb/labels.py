@@ -41,8 +41,6 @@ class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
     ['yes']
     """
 
-    __module__ = "skclimb"
-
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 

@@ -8,8 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skclimb._climb import HillClimbResult
-from skclimb._climb.inputs import check_aligned, check_length, named_members, read_library
+from skclimb._climb.inputs import check_aligned, check_length
 from skclimb._climb.library import Library
 from skclimb._climb.target import read_target
 from skclimb.plot._canvas import (
@@ -23,6 +22,7 @@ from skclimb.plot._canvas import (
     short,
 )
 from skclimb.plot._fitted import fitted_blend
+from skclimb.result import HillClimbResult
 
 _MAX_LABELS = 10
 
@@ -48,8 +48,6 @@ class ErrorCorrelationDisplay:
     ax_, figure_
         The matplotlib Axes and Figure.
     """
-
-    __module__ = "skclimb.plot"
 
     result: HillClimbResult
     correlations: np.ndarray
@@ -119,16 +117,7 @@ class ErrorCorrelationDisplay:
 
 
 def _all_members(result: HillClimbResult, predictions: Any) -> Library:
-    if (given := named_members(predictions)) is not None:
-        if missing := [name for name in result.names if name not in given]:
-            raise ValueError(f"predictions lacks {missing[:5]}. Pass every member of the climb.")
-        predictions = {name: given[name] for name in result.names}
-    library = read_library(predictions)
-    if len(library.members) != len(result.names):
-        raise ValueError(
-            f"predictions has {len(library.members):,} members, but the climb saw "
-            f"{len(result.names):,}. Pass what hill_climb was given."
-        )
+    library = result._read(predictions, range(len(result.names)))
     return library.column(1) if result.classes is not None and library.width == 2 else library
 
 

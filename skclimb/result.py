@@ -11,7 +11,7 @@ import numpy as np
 from skclimb._climb.blender import Blender
 from skclimb._climb.layout import Layout
 from skclimb._climb.library import Library
-from skclimb._summary import Summary
+from skclimb.summary import Summary
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -148,6 +148,3 @@ class HillClimbResult:
         labels = None if self.classes is None else self.classes.tolist()
         layout = Layout(**self._recipe.get("layout", {"labels": labels}))
         return layout.read(predictions, self.names, members)
-
-
-HillClimbResult.__module__ = "skclimb"

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+from skclimb._climb.constant import warn_if_no_better_than_constant
 from skclimb._climb.doubts import warn_if_classes_swapped, warn_if_in_sample
 from skclimb._climb.engine import climb
 from skclimb._climb.inputs import check_aligned
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.result import HillClimbResult
 from skclimb._climb.table import read_table
 from skclimb._climb.target import as_text, read_labels
 from skclimb._climb.task import warn_if_reversed
 from skclimb._folds import draw_splits
 from skclimb._progress import Progress
+from skclimb.result import HillClimbResult
 
 
 def hill_climb(
@@ -83,10 +84,10 @@ def hill_climb(
         among the member's predictions in this call, and needs a ranking metric.
     clip : (low, high), default=None
         Bounds on the blend, in the climb and in `predict`. Either may be None.
-    cv : int, splitter or iterable, default=None
-        Folds for `heldout_score`.
+    cv : int, splitter, iterable of splits or array of fold numbers, default=None
+        Folds for `heldout_score`. Fold number -1 is never held out.
     groups : array-like of shape (rows,), default=None
-        Groups that those folds keep whole. Without `cv` they imply five folds.
+        Groups that those folds keep whole. Without `cv` they imply five shuffled folds.
     n_jobs : int, default=None
         The budget of cores. None means as many as NumPy's BLAS may use, and one for a scorer
         that has no fast kernel. Results do not depend on it.
@@ -146,7 +147,11 @@ def hill_climb(
         )
     result._recipe["layout"] = vars(layout)
     warn_if_in_sample(table, result)
-    warn_if_classes_swapped(table, result)
     if classes is not None and len(classes) == 2:
-        warn_if_reversed(library.members[int(result.member_scores.argmax())], y, classes)
+        best = library.members[int(result.member_scores.argmax())]
+        is_explained = warn_if_reversed(best, y, classes)
+    else:
+        is_explained = warn_if_classes_swapped(table, result)
+    if not is_explained:
+        warn_if_no_better_than_constant(result)
     return result

@@ -118,9 +118,6 @@ class Summary:
         return rows, [f"... and {len(hidden):,} more, {selected or 'none'} of them selected"]
 
 
-Summary.__module__ = "skclimb"
-
-
 def _format(value: Any, column: str = "score") -> str:
     if not isinstance(value, float | np.floating):
         return str(value)

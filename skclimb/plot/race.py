@@ -45,8 +45,6 @@ class RaceDisplay:
         The matplotlib Axes and Figure.
     """
 
-    __module__ = "skclimb.plot"
-
     curves: list[np.ndarray]
     status: Any
     n_rounds: Any

@@ -47,8 +47,6 @@ class ParameterDisplay:
         The first of them, and the matplotlib Figure.
     """
 
-    __module__ = "skclimb.plot"
-
     params: list[dict[str, Any]]
     names: list[str]
     scores: np.ndarray
