@@ -137,7 +137,7 @@ def test_what_cannot_be_drawn_says_why():
     for target, predictions, message in [
         (y, None, "Pass predictions="),
         (y, P[:, :2], "Got 2 members"),
-        (y, {"member_0": y}, "lacks"),
+        (y, {"member_0": y}, "lack the selected"),
         (y[:9], P, "y has 9"),
     ]:
         with pytest.raises(ValueError, match=message):
