@@ -11,9 +11,10 @@ from functools import lru_cache, partial
 from typing import Any
 
 import joblib
-import sklearn.utils.parallel
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
+
+from skclimb._compat.backends import Lost, is_dask, run_in_workers
 
 
 def core_budget(n_jobs: int | None) -> int | None:
@@ -64,30 +65,46 @@ class Pool:
         self._data = data
         self._budget = core_budget(n_jobs)
         self._on_cluster: Any = None
+        backend, _ = get_active_backend()
+        if (self._budget or 1) > 1 and not backend.supports_return_generator:
+            raise ValueError(
+                f"joblib's {type(backend).__name__} cannot hand over results as they finish, which "
+                'skclimb needs. For processes use parallel_config(backend="loky"), the default; '
+                '"threading" and "dask" work too.'
+            )
 
     def run(
-        self, tasks: Sequence[Task], n_models: Sequence[int], *, prefer_threads: bool
+        self,
+        tasks: Sequence[Task],
+        n_models: Sequence[int],
+        is_wanted: Callable[[int], bool],
+        *,
+        prefer_threads: bool,
     ) -> Iterator[tuple[int, Any]]:
-        """Yield each task's position and result as it finishes.
+        """Yield each task's position and result as it finishes; `Lost` if it kills its worker.
 
-        `n_models` says how many models each task can train side by side.
+        `n_models` says how many models each task can train side by side. After a worker's death,
+        only the positions for which `is_wanted` still holds are run.
         """
         if not tasks:
             return
-        prefer = "threads" if prefer_threads else None
-        backend, _ = get_active_backend(prefer=prefer)
-        n_workers = min(self._budget or 1, len(tasks))
-        options = {"prefer": prefer, "batch_size": 1, "return_as": "generator_unordered"}
-        if hasattr(backend, "client"):
-            yield from self._run_apart(tasks, n_models, self._send(backend.client), 1, -1, options)
-        elif n_workers > 1 and not getattr(backend, "supports_sharedmem", False):
-            share = (self._budget or 1) // n_workers
-            yield from self._run_apart(tasks, n_models, self._data, share, self._budget, options)
+        backend, _ = get_active_backend(prefer="threads" if prefer_threads else None)
+        budget = self._budget or 1
+        n_workers = min(budget, len(tasks))
+        if is_dask(backend):
+            data, share = self._send(backend.client), 1
+        elif budget > 1 and not getattr(backend, "supports_sharedmem", False):
+            # Even a lone task goes to a worker, where its crash does not end the user's program.
+            data, share = self._data, budget // n_workers
         else:
-            yield from self._run_here(tasks, sum(n_models), n_workers, options)
+            yield from self._run_here(tasks, sum(n_models), n_workers)
+            return
+        calls = [partial(_in_worker, *each, share) for each in zip(tasks, n_models, strict=True)]
+        run = partial(run_in_workers, backend, budget, data=data)
+        yield from _outlive_workers(run, dict(enumerate(calls)), is_wanted)
 
     def _run_here(
-        self, tasks: Sequence[Task], n_models: int, n_workers: int, options: dict[str, Any]
+        self, tasks: Sequence[Task], n_models: int, n_workers: int
     ) -> Iterator[tuple[int, Any]]:
         cores = Cores.divide(self._budget, n_models)
         try:
@@ -96,28 +113,14 @@ class Pool:
                 if n_workers == 1:
                     yield from enumerate(task(self._data, cores) for task in tasks)
                     return
-                yield from joblib.Parallel(n_workers, **options)(
+                yield from joblib.Parallel(
+                    n_workers, prefer="threads", batch_size=1, return_as="generator_unordered"
+                )(
                     joblib.delayed(_numbered)(position, task, self._data, cores)
                     for position, task in enumerate(tasks)
                 )
         finally:
             cores.cancelled.set()  # threads cannot be killed, so after Ctrl-C they are told
-
-    @staticmethod
-    def _run_apart(
-        tasks: Sequence[Task],
-        n_models: Sequence[int],
-        data: Any,
-        n_cores: int,
-        n_workers: int | None,
-        options: dict[str, Any],
-    ) -> Iterator[tuple[int, Any]]:
-        # scikit-learn's wrappers carry the user's warning filters to other processes.
-        delayed = sklearn.utils.parallel.delayed
-        return sklearn.utils.parallel.Parallel(n_workers, **options)(
-            delayed(_in_worker)(partial(_numbered, position, task), data, n_cores, models)
-            for position, (task, models) in enumerate(zip(tasks, n_models, strict=True))
-        )
 
     def _send(self, client: Any) -> Any:
         """Put the data on a Dask cluster once.
@@ -132,6 +135,25 @@ class Pool:
         return self._on_cluster
 
 
+def _outlive_workers(
+    run: Callable[[dict[int, Any]], Iterator[tuple[int, Any]]],
+    calls: dict[int, Any],
+    is_wanted: Callable[[int], bool],
+) -> Iterator[tuple[int, Any]]:
+    """A death takes other tasks with it, so only one that is lost again on its own is to blame."""
+    while calls:
+        suspects = []
+        for position, result in run(dict(calls)):
+            if isinstance(result, Lost):
+                suspects.append(position)
+            else:
+                del calls[position]
+                yield position, result
+        for position in filter(is_wanted, sorted(suspects)):
+            yield from run({position: calls.pop(position)})
+        calls = {position: call for position, call in calls.items() if is_wanted(position)}
+
+
 def _hold(data: Any) -> Any:
     return data
 
@@ -140,7 +162,5 @@ def _numbered(position: int, task: Task, data: Any, cores: Cores) -> tuple[int, 
     return position, task(data, cores)
 
 
-def _in_worker(task: Task, data: Any, n_cores: int, n_models: int) -> Any:
-    if hasattr(data, "result"):  # a cluster down to one core: joblib runs tasks in the caller
-        data = data.result()
+def _in_worker(task: Task, n_models: int, n_cores: int, data: Any) -> Any:
     return task(data, Cores.divide(n_cores, n_models))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from sklearn import get_config
 
 from skclimb._boosters import find_adapter
 from skclimb._boosters.chain import final_estimator
+from skclimb._compat.backends import Lost
 from skclimb._parallel import Pool
 from skclimb._progress import Progress
 from skclimb._training.dataset import Dataset
@@ -36,7 +37,9 @@ class Runner:
         parts = [(position, part) for position, job in enumerate(jobs) for part in _divide(job)]
         finished: dict[int, dict[int, Result]] = {position: {} for position in range(len(jobs))}
         sizes = Counter(position for position, _ in parts)
-        for index, result in self._run_parts([part for _, part in parts]):
+        for index, result in self._run_parts(
+            [part for _, part in parts], lambda index: parts[index][0] in finished
+        ):
             position = parts[index][0]
             if position not in finished:
                 continue
@@ -46,7 +49,9 @@ class Runner:
                 del finished[position]
                 yield position, join_folds([results[index] for index in sorted(results)])
 
-    def _run_parts(self, jobs: list[Job]) -> Iterator[tuple[int, Result]]:
+    def _run_parts(
+        self, jobs: list[Job], is_wanted: Callable[[int], bool]
+    ) -> Iterator[tuple[int, Result]]:
         store, missing = self.store, []
         keys = [store.key(job) for job in jobs] if store else []
         for index in range(len(jobs)):
@@ -57,24 +62,46 @@ class Runner:
         on_threads = _choose_threads([jobs[index] for index in missing])
         for threads in (False, True):
             chosen = [index for at, index in enumerate(missing) if on_threads[at] == threads]
-            for at, result in self._compute([jobs[index] for index in chosen], threads):
+            for index, result in self._compute({at: jobs[at] for at in chosen}, is_wanted, threads):
                 for fold in result.folds:
                     fold.model = with_own_functions(fold.model)
                 if store and result.error is None and not result.timed_out:
-                    store.save(keys[chosen[at]], result)
-                yield chosen[at], result
+                    store.save(keys[index], result)
+                yield index, result
 
-    def _compute(self, jobs: list[Job], threads: bool) -> Iterator[tuple[int, Result]]:
-        preparations = [passing_fingerprint(describe_preparation(self.data, job)) for job in jobs]
+    def _compute(
+        self, jobs: dict[int, Job], is_wanted: Callable[[int], bool], threads: bool
+    ) -> Iterator[tuple[int, Result]]:
+        preparations = {
+            at: passing_fingerprint(describe_preparation(self.data, job))
+            for at, job in jobs.items()
+        }
         # Jobs that share their preprocessing run in a row, while it is still kept.
-        first_use = {key: at for at, key in reversed(list(enumerate(preparations)))}
-        order = sorted(range(len(jobs)), key=lambda at: first_use[preparations[at]])
+        first_use = {key: at for at, key in reversed(preparations.items())}
+        order = sorted(jobs, key=lambda at: first_use[preparations[at]])
         tasks = [Work(jobs[at], get_config(), preparations[at], self._preparations) for at in order]
         # Folds that hold the GIL gain nothing from training side by side in one process.
         n_models = [max(len(jobs[at].folds), 1) if threads else 1 for at in order]
         with own_classes_kept():
-            for position, result in self._pool.run(tasks, n_models, prefer_threads=threads):
-                yield order[position], result
+            for position, result in self._pool.run(
+                tasks, n_models, lambda position: is_wanted(order[position]), prefer_threads=threads
+            ):
+                at = order[position]
+                yield at, _death(jobs[at], result) if isinstance(result, Lost) else result
+
+
+def _death(job: Job, lost: Lost) -> Result:
+    name = type(final_estimator(job.estimator)).__name__
+    together = f" on {len(job.folds)} folds together" if len(job.folds) > 1 else ""
+    error = RuntimeError(
+        f"The worker process died while training {name}{together}, and again when that ran alone. "
+        "Likely causes: running out of memory, a crash in native code, or a call to exit. Make "
+        "the model smaller, or fit it by itself to see the crash."
+    )
+    error.__cause__ = lost.cause
+    fold = job.folds[0] if job.folds else None
+    error.add_note(f"{'On all rows' if fold is None else f'In fold {fold}'}: {job.estimator!r}")
+    return Result(error=error, error_fold=fold)
 
 
 def _divide(job: Job) -> list[Job]:
