@@ -263,15 +263,18 @@ def test_dask(client, local, tmp_path):
     assert_same(survived, blend(extra=[("killer", KillsItsWorker())]).fit(X, y))
 
 
-def test_a_member_that_kills_the_only_dask_worker_is_dropped():
-    model = small_blend(("bad", dies(n_rows=len(X))), on_error="drop")
+@pytest.mark.parametrize("allowed_failures", [0, 3])  # whether Dask gives up, or starts it over
+def test_a_member_that_kills_the_only_dask_worker_is_dropped(allowed_failures, tmp_path):
+    bad = dies(n_rows=len(X), log=tmp_path / "log")
+    model = small_blend(("bad", bad), on_error="drop")
     with (
-        dask_client(1, scheduler_kwargs={"allowed_failures": 0}),
+        dask_client(1, scheduler_kwargs={"allowed_failures": allowed_failures}),
         joblib.parallel_config(backend="dask"),
         pytest.warns(FitFailedWarning, match="'bad' failed on all rows: .* process died"),
     ):
         model.fit(X, y)
     assert list(model.failures_) == ["bad"]
+    assert len(read_log(tmp_path / "log")) == 2
     assert_same(model, small_blend().fit(X, y))
 
 
