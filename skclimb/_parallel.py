@@ -73,6 +73,12 @@ class Pool:
                 '"threading" and "dask" work too.'
             )
 
+    def uses_processes(self, prefer_threads: bool) -> bool:
+        """Return whether tasks go to workers. A lone one does, lest its crash end the program."""
+        backend, _ = get_active_backend(prefer="threads" if prefer_threads else None)
+        is_local = (self._budget or 1) == 1 or getattr(backend, "supports_sharedmem", False)
+        return is_dask(backend) or not is_local
+
     def run(
         self,
         tasks: Sequence[Task],
@@ -88,17 +94,15 @@ class Pool:
         """
         if not tasks:
             return
-        backend, _ = get_active_backend(prefer="threads" if prefer_threads else None)
         budget = self._budget or 1
         n_workers = min(budget, len(tasks))
-        if is_dask(backend):
-            data, share = self._send(backend.client), 1
-        elif budget > 1 and not getattr(backend, "supports_sharedmem", False):
-            # Even a lone task goes to a worker, where its crash does not end the user's program.
-            data, share = self._data, budget // n_workers
-        else:
+        if not self.uses_processes(prefer_threads):
             yield from self._run_here(tasks, sum(n_models), n_workers)
             return
+        backend, _ = get_active_backend()
+        data, share = self._data, budget // n_workers
+        if is_dask(backend):
+            data, share = self._send(backend.client), 1
         calls = [partial(_in_worker, *each, share) for each in zip(tasks, n_models, strict=True)]
         run = partial(run_in_workers, backend, budget, data=data)
         yield from _outlive_workers(run, dict(enumerate(calls)), is_wanted)

@@ -2,253 +2,235 @@
 
 A pickle names a function or a class without its code, so on its own it would go on matching after
 the user edits a transformer or upgrades a library. Here a library's object counts by its version,
-and the user's by its code and the values that the code reads.
+and the user's by its code and the values that the code reads. Nothing is skipped: a value that
+cannot be seen whole raises `Undigestible`.
 """
 
 from __future__ import annotations
 
-import dis
+import copyreg
 import hashlib
 import pickle
-import site
 import sys
-import sysconfig
 import types
-from collections.abc import Iterator
-from functools import cache
-from importlib.util import find_spec
-from itertools import pairwise
-from pathlib import Path
-from typing import Any
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from inspect import isroutine
+from typing import Any, TypeVar
 
-import narwhals as nw
 import numpy as np
-from scipy.sparse import issparse
-from scipy.stats.distributions import rv_frozen
+from sklearn.utils import check_random_state
 
-_MUTATORS = {"append", "extend", "add", "update", "clear"}
-_DEFINITIONS = (type, types.FunctionType)
+from skclimb._training.contents import table_contents
+from skclimb._training.definitions import name_of, parts_of
+from skclimb._training.libraries import is_library, library_version
+
+_PLAIN = {str, int, float, bool, bytes, complex, types.NoneType}
+_CONTAINERS = (dict, list, tuple, set, frozenset)
+_DEFINITIONS = (type, types.FunctionType, types.ModuleType)
+_HEAP_TYPE = 1 << 9  # in a class's flags, unless it is built into Python or an extension
+#: What stands for the types that pickle refuses, or saves by name alone.
+_ATTRIBUTES: dict[type, tuple[str, ...]] = {
+    types.CodeType: (
+        *("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_flags"),
+        *("co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_exceptiontable"),
+    ),
+    types.MethodType: ("__func__", "__self__"),
+    types.GetSetDescriptorType: ("__objclass__", "__name__"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset", "fdel"),
+    cached_property: ("func",),
+    TypeVar: ("__name__",),
+}
+
+
+class Undigestible(Exception):
+    def __init__(self, where: str, cause: Exception) -> None:
+        super().__init__(f"{where} cannot be digested: {cause}")
+        self.where = where
+
+
+@dataclass(frozen=True)
+class Survey:
+    #: The same in any process, for the same values, code and versions.
+    digest: str
+    #: A label and a digest for each piece of the user's code, and each value that it reads.
+    readings: list[tuple[str, bytes]]
+
+
+def survey(values: Mapping[str, Any]) -> Survey:
+    """Digest values, given under the labels by which an error is to name them."""
+    walk, readings, local = _Walk(), list[tuple[str, bytes]](), list[tuple[str, bytes]]()
+    roots = [walk.labelled(label, value) for label, value in values.items()]
+    for definition in walk.definitions:  # the list grows as they lead to others
+        with walk.blaming(f"what {name_of(definition)} imports"):
+            parts = list(parts_of(definition))
+        owner = walk.digest(definition)
+        for label, value, is_local in parts:
+            (local if is_local else readings).append((label, owner + walk.labelled(label, value)))
+    versions = {(name.partition(".")[0], library_version(name)) for name in walk.libraries}
+    return Survey(_hash((roots, readings, local, sorted(versions))).hex(), readings)
 
 
 def fingerprint(value: Any) -> str:
-    """Return a digest that is the same in any process, for the same values, code and versions."""
-    return _Lasting({}).digest(value)
+    return survey({"the value": value}).digest
 
 
 def passing_fingerprint(value: Any) -> str:
     """Return a quick digest that holds within this process, while `value` is alive."""
-    return _Passing().digest(value)
+    walk = _Walk()
+    try:
+        return _hash((walk.labelled("", value), list(map(id, walk.definitions)))).hex()
+    except Undigestible:
+        return uuid.uuid4().hex  # equal to nothing else
 
 
-class _Digest(pickle.Pickler):
+class _Walk:
+    """Digests values. The user's functions, classes and modules it only numbers and lists."""
+
     def __init__(self) -> None:
-        self._hash = hashlib.sha256()
-        super().__init__(types.SimpleNamespace(write=self._hash.update), protocol=5)
+        self.definitions: list[Any] = []
+        self.libraries: set[str] = set()
+        self._namesakes: Counter[str] = Counter()
+        # Both hold on to the values, so that no id is used twice.
+        self._open: dict[int, Any] = {}
+        self._done: dict[int, tuple[Any, bytes]] = {}
+        self._cycles: dict[int, int] = {}
 
-    def digest(self, value: Any) -> str:
-        self.dump(value)
-        return self._hash.hexdigest()
+    def labelled(self, label: str, value: Any) -> bytes:
+        with self.blaming(label):
+            return self.digest(value)
 
-
-class _Passing(_Digest):
-    def persistent_id(self, value: Any) -> int | None:
-        return id(value) if isinstance(value, _DEFINITIONS) else None
-
-
-class _Lasting(_Digest):
-    def __init__(self, seen: dict[int, Any]) -> None:
-        super().__init__()
-        self.fast = True  # no memo: equal values digest alike whether or not they are one object
-        self._seen = seen
-
-    def persistent_id(self, value: Any) -> Any:
-        if type(value) in {str, float, int}:
-            return None
-        if isinstance(value, set | frozenset):  # their order changes from process to process
-            return sorted(_Lasting({}).digest(item) for item in value)
-        if (content := _content(value)) is not None:
-            return content
-        if isinstance(value, rv_frozen):  # it holds NumPy's global generator
-            return type(value.dist), value.args, value.kwds
-        if isinstance(value, types.ModuleType):
-            return value.__name__, _library_version(value.__name__)
-        if isinstance(value, _DEFINITIONS):
-            return self._definition(value)
-        if hasattr(value, "__wrapped__") and callable(value):  # such as a cached function
-            return type(value), value.__wrapped__
-        return None
-
-    def _definition(self, value: Any) -> Any:
-        name = value.__qualname__
-        if id(value) in self._seen:
-            return name
-        version = _library_version(value.__module__)
-        if version is not None and "<" not in name and not hasattr(value, "__wrapped__"):
-            return value.__module__, name, version
-        self._seen[id(value)] = value
-        if isinstance(value, type):
-            return name, value.__bases__, self._class_body(value)
-        codes = list(_code_objects(value.__code__))
-        return (
-            name,
-            version,
-            [(code.co_code, code.co_names, _constants(code)) for code in codes],
-            value.__defaults__,
-            value.__kwdefaults__,
-            [] if version else list(_late_imports(codes, value.__globals__.get("__package__"))),
-            self._values_read(value, codes, follow_globals=version is None),
-        )
-
-    def _class_body(self, cls: type) -> list[tuple[str, str]]:
-        members = {
-            name: getattr(member, "__func__", getattr(member, "fget", member))
-            for name, member in vars(cls).items()
-        }
-        functions = [item for item in members.values() if isinstance(item, types.FunctionType)]
-        codes = [code for item in functions for code in _code_objects(item.__code__)]
-        logs = _find_logs(codes, members)
-        return [
-            (name, self._loosely(member))
-            for name, member in members.items()
-            if name not in logs and (callable(member) or not name.startswith(("__", "_abc")))
-        ]
-
-    def _values_read(
-        self, function: types.FunctionType, codes: list[types.CodeType], follow_globals: bool
-    ) -> list[tuple[str, str]]:
-        names = sorted({name for code in codes for name in code.co_names})
-        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        values = {name: cell.cell_contents for name, cell in cells}
-        if follow_globals:
-            loaded = {
-                instruction.argval
-                for code in codes
-                for instruction in dis.get_instructions(code)
-                if instruction.opname in {"LOAD_GLOBAL", "LOAD_NAME"}
-            }
-            known = function.__globals__
-            values |= {name: known[name] for name in names if name in loaded and name in known}
-        logs = _find_logs(codes, values)
-        return [
-            (name, self._loosely(_used_parts(value, names)))
-            for name, value in values.items()
-            if name not in logs
-        ]
-
-    def _loosely(self, value: Any) -> str:
+    @contextmanager
+    def blaming(self, label: str) -> Iterator[None]:
         try:
-            return _Lasting(self._seen).digest(value)
-        except (pickle.PicklingError, TypeError, ValueError, RecursionError):
-            return type(value).__qualname__  # a lock or a connection has no value to digest
+            yield
+        except Exception as error:  # an object's own pickling can raise anything
+            attributes = [
+                f" (in the attribute {name!r} of {type(owner).__name__})"
+                for owner in self._open.values()
+                for name, value in (_own_attributes(owner) or {}).items()
+                if id(value) in self._open
+            ]
+            where = label + (attributes[-1] if attributes else "")
+            raise Undigestible(where, error) from error
+
+    def digest(self, value: Any) -> bytes:
+        key = id(value)
+        if key in self._done:
+            return self._done[key][1]
+        if key in self._open:
+            return _hash(self._cycles.setdefault(key, len(self._cycles)))
+        self._open[key] = value
+        parts = self._flat(self._parts(value))
+        del self._open[key]
+        self._done[key] = value, _hash((parts, self._cycles.get(key)))
+        return self._done[key][1]
+
+    def _flat(self, parts: Iterable[Any]) -> list[Any]:
+        return [part if type(part) in _PLAIN else (self.digest(part),) for part in parts]
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        """Return simpler values that together determine this one."""
+        cls = type(value)
+        if cls in _PLAIN:
+            return (value,)
+        if cls in _CONTAINERS:
+            return cls.__name__, *self._items(value)
+        if cls is types.MappingProxyType:
+            return cls, dict(value)
+        if cls is object:  # a sentinel is only its identity
+            return self._numbered(value)
+        if isinstance(value, _DEFINITIONS):
+            return self._in_library(value) or self._numbered(value)
+        if value is check_random_state(None):  # every SciPy distribution holds it
+            return ("NumPy's global generator",)
+        if (contents := table_contents(value)) is not None:
+            return cls, *contents
+        base = next((base for base in cls.__mro__ if base in _ATTRIBUTES), None)
+        parts = [getattr(value, name) for name in _ATTRIBUTES[base]] if base else _saved(value)
+        if isinstance(parts, str):
+            return self._named(value, parts)
+        if is_library(cls.__module__):
+            return cls, *parts
+        # The user's own __getstate__ or __reduce__ may leave out something that the code reads.
+        items = self._items(value) if isinstance(value, _CONTAINERS) else []
+        return cls, parts, items, object.__getstate__(value)
+
+    def _items(self, container: Any) -> Iterable[Any]:
+        if isinstance(container, dict):
+            return [part for pair in dict.items(container) for part in pair]
+        if isinstance(container, set | frozenset):  # their order changes from process to process
+            return sorted(map(self.digest, container))
+        return list(container)
+
+    def _named(self, value: Any, name: str) -> tuple[Any, ...]:
+        """Return the parts of a value of which pickle would save only the name."""
+        home = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
+        if found := self._found(value, home, name):
+            return found
+        is_compiled = isroutine(value) or isinstance(value, np.ufunc)
+        if is_compiled and not hasattr(value, "__wrapped__"):  # as a cached function has
+            raise TypeError(f"{name} is compiled, and not part of an installed library")
+        return type(value), name, object.__getstate__(value)
+
+    def _in_library(self, value: Any) -> tuple[str, ...] | None:
+        if isinstance(value, types.ModuleType):
+            return self._found(value, value.__name__, "")
+        if isinstance(value, type) and not value.__flags__ & _HEAP_TYPE:
+            return self._found(value, value.__module__, value.__qualname__, look_up=False)
+        if isinstance(value, types.FunctionType):
+            home = value.__globals__.get("__name__", "")
+            if not is_library(home):
+                return None
+            self.libraries.add(home)
+        return self._found(value, value.__module__, value.__qualname__)
+
+    def _found(
+        self, value: Any, module: str, name: str, *, look_up: bool = True
+    ) -> tuple[str, ...] | None:
+        """Return the name under which a library holds this very value, if it does."""
+        if not is_library(module):
+            return None
+        self.libraries.add(module)
+        if look_up and name:
+            steps = name.split(".")
+            held = reduce(lambda at, step: getattr(at, step, None), steps, sys.modules.get(module))
+            if held is not value:
+                return None
+        return "library", module, name
+
+    def _numbered(self, definition: Any) -> tuple[Any, ...]:
+        name = name_of(definition)
+        self.definitions.append(definition)
+        self._namesakes[name] += 1
+        return "definition", name, self._namesakes[name]
 
 
-def _dtype(dtype: Any) -> Any:
-    categories = getattr(dtype, "categories", None)
-    return str(dtype) if categories is None else (categories.to_numpy(), dtype.ordered)
+def _saved(value: Any) -> str | list[Any]:
+    """Return what pickle would save: a name, or the means to rebuild the value."""
+    reducer: Any = copyreg.dispatch_table.get(type(value))
+    saved = reducer(value) if reducer else value.__reduce_ex__(4)
+    if isinstance(saved, str):
+        return saved
+    return [*saved[:3], *(list(items or ()) for items in saved[3:5]), *saved[5:]]
 
 
-def _content(value: Any) -> Any:
-    """Return a table's values without its layout in memory, which a mere copy changes."""
-    if type(value) in {np.ndarray, np.memmap} and not value.dtype.hasobject:
-        data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
-        return str(value.dtype), value.shape, hashlib.sha256(data.data).digest()
-    if issparse(value) and value.format == "csr":
-        return type(value), value.shape, value.data, value.indices, value.indptr
-    if nw.dependencies.is_pandas_dataframe(value):
-        columns = [
-            (name, _dtype(column.dtype), column.to_numpy()) for name, column in value.items()
-        ]
-        return type(value), list(value.index.names), value.index.to_numpy(), columns
+def _own_attributes(value: Any) -> dict[str, Any] | None:
+    """Return the attributes of an estimator or of the user's object: names that the user knows."""
+    if hasattr(type(value), "get_params") or not is_library(type(value).__module__):
+        return getattr(value, "__dict__", None)
     return None
 
 
-def _used_parts(value: Any, names: list[str], depth: int = 3) -> Any:
-    """Replace a module of the user's with those of its attributes that the code mentions."""
-    if not isinstance(value, types.ModuleType) or _library_version(value.__name__) or not depth:
-        return value
-    members = vars(value)
-    return {name: _used_parts(members[name], names, depth - 1) for name in names if name in members}
-
-
-def _code_objects(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _code_objects(constant)
-
-
-def _constants(code: types.CodeType) -> list[Any]:
-    return [constant for constant in code.co_consts if not isinstance(constant, types.CodeType)]
-
-
-def _find_logs(codes: list[types.CodeType], values: dict[str, Any]) -> set[str]:
-    """Return the names of the logs and counters that the code keeps, which are not its inputs."""
-    written, read = set[str](), set[str]()
-    for code in codes:
-        expressions: dict[Any, list[dis.Instruction]] = {}
-        for before, instruction in pairwise(dis.get_instructions(code)):
-            # Taking its length does not make a log an input.
-            if (place := instruction.positions) is not None and before.argval != "len":
-                expressions.setdefault((place.lineno, place.col_offset), []).append(instruction)
-        for steps in expressions.values():
-            on_instance = steps[0].argval == "self"
-            writes = any(
-                step.opname in {"STORE_GLOBAL", "STORE_SUBSCR"}
-                or (step.opname == "STORE_ATTR" and not on_instance)
-                or (step.opname in {"LOAD_ATTR", "LOAD_METHOD"} and step.argval in _MUTATORS)
-                for step in steps
-            )
-            names = {step.argval for step in steps if isinstance(step.argval, str)}
-            (written if writes else read).update(names)
-    return {
-        name
-        for name in written & values.keys()
-        if type(values[name]) is int
-        or (isinstance(values[name], list | dict | set) and name not in read)
-    }
-
-
-def _late_imports(codes: list[types.CodeType], package: str | None) -> Iterator[Any]:
-    """Yield what identifies each module that the code imports, whether or not it has run yet."""
-    for code in codes:
-        steps = list(dis.get_instructions(code))
-        for level, step in zip(steps, steps[2:], strict=False):
-            if step.opname != "IMPORT_NAME":
-                continue
-            top = ((package or "") if level.argval else step.argval).partition(".")[0]
-            if top in sys.stdlib_module_names or top in {"", "__main__"}:
-                continue
-            if (spec := find_spec(top)) is None:
-                continue
-            folders = spec.submodule_search_locations or ()
-            if spec.origin is not None and spec.origin.startswith(_library_folders()):
-                yield top, Path(spec.origin).stat().st_mtime_ns
-            else:
-                files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
-                yield top, [file.read_bytes() for file in files or [Path(spec.origin or "")]]
-
-
-def _library_version(module_name: str | None) -> str | None:
-    """Return the version of an installed library's module; None for the user's own code."""
-    top = (module_name or "").partition(".")[0]
-    if top in sys.stdlib_module_names:
-        return sys.version
-    module = sys.modules.get(top)
-    file = getattr(module, "__file__", None)
-    if top == "skclimb":
-        return _own_source()
-    if top == "__main__" or file is None or not file.startswith(_library_folders()):
-        return None
-    return str(getattr(module, "__version__", None) or Path(file).stat().st_mtime_ns)
-
-
-@cache
-def _library_folders() -> tuple[str, ...]:
-    return (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("platlib"))
-
-
-@cache
-def _own_source() -> str:
-    # Installs from git share a version number.
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _hash(plain: Any) -> bytes:
+    digest = hashlib.sha256()
+    pickler = pickle.Pickler(types.SimpleNamespace(write=digest.update), protocol=5)
+    pickler.fast = True  # no memo: equal values digest alike whether or not they are one object
+    pickler.dump(plain)
+    return digest.digest()

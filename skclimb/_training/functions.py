@@ -2,7 +2,7 @@
 
 Such functions travel, and come back, as copies with frozen globals. `pickle` refuses a copy, so
 the user would find only after a long fit that the model cannot be saved. And a returning instance
-has the copies of its methods written over those of the user's class.
+has the copies of its class's attributes written over those of the user's class.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any
 
 @contextmanager
 def own_classes_kept() -> Iterator[None]:
-    """Put back the methods that a `with` block replaces on the script's classes."""
+    """Undo what unpickling within a `with` block does to the script's classes."""
     classes = [
         (value, dict(vars(value)))
         for value in vars(sys.modules["__main__"]).values()
@@ -27,9 +27,12 @@ def own_classes_kept() -> Iterator[None]:
         yield
     finally:
         for cls, attributes in classes:
+            # Through `type`, since an enum refuses. scikit-learn adds methods to a worker's copy.
+            for name in vars(cls).keys() - attributes.keys():
+                type.__delattr__(cls, name)
             for name, value in attributes.items():
-                if hasattr(value, "__get__") and vars(cls).get(name) is not value:
-                    setattr(cls, name, value)
+                if vars(cls).get(name) is not value:
+                    type.__setattr__(cls, name, value)
 
 
 def with_own_functions(value: Any, seen: set[int] | None = None) -> Any:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from sklearn import get_config
 
 from skclimb._boosters import find_adapter
 from skclimb._boosters.chain import final_estimator
 from skclimb._compat.backends import Lost
-from skclimb._parallel import Pool
+from skclimb._parallel import Cores, Pool
 from skclimb._progress import Progress
 from skclimb._training.dataset import Dataset
-from skclimb._training.fingerprint import passing_fingerprint
+from skclimb._training.fingerprint import Survey, passing_fingerprint
 from skclimb._training.functions import own_classes_kept, with_own_functions
 from skclimb._training.job import Job, Result, join_folds
 from skclimb._training.prepare import describe_preparation
-from skclimb._training.store import Store
+from skclimb._training.store import Store, find_change
 from skclimb._training.work import Work, new_preparations
 
 
@@ -52,26 +54,35 @@ class Runner:
     def _run_parts(
         self, jobs: list[Job], is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, Result]]:
-        store, missing = self.store, []
-        keys = [store.key(job) for job in jobs] if store else []
-        for index in range(len(jobs)):
-            if store and (result := store.load(keys[index])):
-                yield index, result
+        store = self.store
+        keys = store.keys(jobs) if store else [None] * len(jobs)
+        missing = []
+        for at, key in enumerate(keys):
+            if store and key and (result := store.load(key)):
+                yield at, _with_own_code(result)
             else:
-                missing.append(index)
-        on_threads = _choose_threads([jobs[index] for index in missing])
+                missing.append(at)
+        on_threads = _choose_threads([jobs[at] for at in missing])
         for threads in (False, True):
-            chosen = [index for at, index in enumerate(missing) if on_threads[at] == threads]
-            for index, result in self._compute({at: jobs[at] for at in chosen}, is_wanted, threads):
-                for fold in result.folds:
-                    fold.model = with_own_functions(fold.model)
-                if store and result.error is None and not result.timed_out:
-                    store.save(keys[index], result)
-                yield index, result
+            chosen = {
+                at: jobs[at] for at, way in zip(missing, on_threads, strict=True) if way == threads
+            }
+            for at, outcome in self._compute(chosen, keys, is_wanted, threads):
+                if isinstance(outcome, Lost):
+                    yield at, _death(jobs[at], outcome)
+                    continue
+                result, changed = _with_own_code(outcome[0]), outcome[1]
+                if store and (key := keys[at]) and result.error is None and not result.timed_out:
+                    store.save(key, jobs[at], result, changed)
+                yield at, result
 
     def _compute(
-        self, jobs: dict[int, Job], is_wanted: Callable[[int], bool], threads: bool
-    ) -> Iterator[tuple[int, Result]]:
+        self,
+        jobs: dict[int, Job],
+        keys: Sequence[Survey | None],
+        is_wanted: Callable[[int], bool],
+        threads: bool,
+    ) -> Iterator[tuple[int, tuple[Result, str | None] | Lost]]:
         preparations = {
             at: passing_fingerprint(describe_preparation(self.data, job))
             for at, job in jobs.items()
@@ -79,15 +90,30 @@ class Runner:
         # Jobs that share their preprocessing run in a row, while it is still kept.
         first_use = {key: at for at, key in reversed(preparations.items())}
         order = sorted(jobs, key=lambda at: first_use[preparations[at]])
-        tasks = [Work(jobs[at], get_config(), preparations[at], self._preparations) for at in order]
+        works = {
+            at: Work(jobs[at], get_config(), preparations[at], self._preparations) for at in order
+        }
+        tasks = [partial(_work_and_check, works[at], jobs[at], keys[at]) for at in order]
         # Folds that hold the GIL gain nothing from training side by side in one process.
         n_models = [max(len(jobs[at].folds), 1) if threads else 1 for at in order]
-        with own_classes_kept():
-            for position, result in self._pool.run(
+        with own_classes_kept() if self._pool.uses_processes(threads) else nullcontext():
+            for position, outcome in self._pool.run(
                 tasks, n_models, lambda position: is_wanted(order[position]), prefer_threads=threads
             ):
-                at = order[position]
-                yield at, _death(jobs[at], result) if isinstance(result, Lost) else result
+                yield order[position], outcome
+
+
+def _work_and_check(
+    work: Work, job: Job, key: Survey | None, data: Dataset, cores: Cores
+) -> tuple[Result, str | None]:
+    # Checked where the job ran: a worker imports the user's modules for itself, and keeps them.
+    return work(data, cores), find_change(key, job, data) if key else None
+
+
+def _with_own_code(result: Result) -> Result:
+    for fold in result.folds:
+        fold.model = with_own_functions(fold.model)
+    return result
 
 
 def _death(job: Job, lost: Lost) -> Result:

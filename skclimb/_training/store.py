@@ -6,17 +6,24 @@ import hashlib
 import os
 import pickle
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
 import joblib
 import numpy as np
 import scipy
 import sklearn
 
+from skclimb._boosters.chain import final_estimator
 from skclimb._training.dataset import Dataset
-from skclimb._training.fingerprint import fingerprint
+from skclimb._training.fingerprint import Survey, Undigestible, fingerprint, survey
+from skclimb._training.functions import own_classes_kept
 from skclimb._training.job import Job, Result
+
+# A fit has one dataset, but a blend's searches may each have a store.
+_warned: WeakSet[Dataset] = WeakSet()
 
 
 class Store:
@@ -25,34 +32,105 @@ class Store:
     def __init__(self, backend: Any, data: Dataset) -> None:
         self._backend = backend
         self._data = data
-        config = sklearn.get_config()
-        settings = config["transform_output"], config["enable_metadata_routing"]
-        self._common = fingerprint(
-            (np, scipy, sklearn, settings, data.X, data.y, data.weights, data.groups)
-        )
+        config = sklearn.get_config() | {"display": None, "print_changed_only": None}
+        arguments = {"X": data.X, "y": data.y, "sample_weight": data.weights, "groups": data.groups}
+        self._common = survey({"the setup": (np, scipy, sklearn, config), **arguments}).digest
         self._splits = [fingerprint(split) for split in data.splits]
 
-    def key(self, job: Job) -> str:
-        params = self._data.params_for(job.prefix)
-        splits = [self._splits[fold] for fold in job.folds]
-        essence = replace(job, folds=(), prefix="", deadline=None)
-        return fingerprint((self._common, splits, params, essence))
+    def keys(self, jobs: Sequence[Job]) -> list[Survey | None]:
+        """Return each job's key; None if it cannot have one."""
+        keys, problems = list[Survey | None](), []
+        for job in jobs:
+            try:
+                found = _survey_job(job, self._data)
+            except Undigestible as error:
+                keys.append(None)
+                problems.append(str(error))
+            else:
+                splits = [self._splits[fold] for fold in job.folds]
+                keys.append(
+                    replace(found, digest=fingerprint((self._common, splits, found.digest)))
+                )
+        if problems:
+            _warn_undigestible(self._data, problems)
+        return keys
 
-    def load(self, key: str) -> Result | None:
+    def load(self, key: Survey) -> Result | None:
         try:
-            checksum, payload = self._backend.load_item(["skclimb", key], verbose=0)
-            return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
+            checksum, payload = self._backend.load_item(["skclimb", key.digest], verbose=0)
+            if hashlib.sha256(payload).digest() != checksum:
+                return None
+            with own_classes_kept():
+                return pickle.loads(payload)
         except Exception:  # missing, or damaged in any of countless ways: it is recomputed
             return None
 
-    def save(self, key: str, result: Result) -> None:
+    def save(self, key: Survey, job: Job, result: Result, changed: str | None) -> None:
+        """Keep a result, unless `find_change` found that the key does not describe it."""
+        if changed is not None:
+            _warn(
+                self._data,
+                f"{changed} changed during the fit or differs in a worker process",
+                "Keep logs and counters in a file or a logger, and pass settings as parameters. "
+                "After editing a module, restart Python.",
+            )
+            return
         try:
-            payload = pickle.dumps(result)
-        except (pickle.PicklingError, AttributeError):
-            # For lambdas. Not the first choice: it would bring back copies of the user's classes.
-            payload = pickle.dumps(joblib.wrap_non_picklable_objects(result, keep_wrapper=False))
+            payload = _pickled(result)
+        except Exception as error:
+            name = type(final_estimator(job.estimator)).__name__
+            problem = f"the fitted {name} cannot be pickled ({error})"
+            _warn(self._data, problem, "Leave that attribute out, in __getstate__.")
+            return
         entry = hashlib.sha256(payload).digest(), payload
-        self._backend.dump_item(["skclimb", key], entry, verbose=0)
+        self._backend.dump_item(["skclimb", key.digest], entry, verbose=0)
+
+
+def find_change(key: Survey, job: Job, data: Dataset) -> str | None:
+    """Name what the user's code now reads, in this process, that is not as the key has it."""
+    if not key.readings:
+        return None
+    try:
+        now = set(_survey_job(job, data).readings)
+    except Undigestible as error:
+        return error.where
+    return next((reading[0] for reading in key.readings if reading not in now), None)
+
+
+def _survey_job(job: Job, data: Dataset) -> Survey:
+    params = data.params_for(job.prefix)
+    return survey(
+        {
+            "the estimator": job.estimator,
+            "the scorer": job.scorers,
+            "the job": (replace(job, folds=(), prefix="", deadline=None), list(params)),
+            **{f"the fit parameter {name!r}": value for name, value in params.items()},
+        }
+    )
+
+
+def _pickled(result: Result) -> bytes:
+    try:
+        return pickle.dumps(result)
+    except (pickle.PicklingError, AttributeError):
+        # For lambdas. Not the first choice: it would bring back copies of the user's classes.
+        return pickle.dumps(joblib.wrap_non_picklable_objects(result, keep_wrapper=False))
+
+
+def _warn_undigestible(data: Dataset, problems: list[str]) -> None:
+    remedy = (
+        "Read plain values there, by name, and create locks or connections where they are used."
+    )
+    _warn(data, "; ".join(dict.fromkeys(problems)), remedy)
+
+
+def _warn(data: Dataset, problem: str, remedy: str) -> None:
+    if data not in _warned:
+        _warned.add(data)
+        warnings.warn(
+            f"Some work is not kept in memory, and will be trained again: {problem}. {remedy}",
+            stacklevel=2,
+        )
 
 
 def open_store(memory: Any, data: Dataset, *, seeded: bool) -> Store | None:
@@ -68,4 +146,8 @@ def open_store(memory: Any, data: Dataset, *, seeded: bool) -> Store | None:
         return None
     if isinstance(memory, str | os.PathLike):
         memory = joblib.Memory(os.fspath(memory), verbose=0)
-    return Store(memory.store_backend, data)
+    try:
+        return Store(memory.store_backend, data)
+    except Undigestible as error:
+        _warn_undigestible(data, [str(error)])
+        return None

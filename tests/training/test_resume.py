@@ -1,10 +1,14 @@
 """`memory`: nothing finished is lost, and nothing stale is used."""
 
+import os
 import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
+import warnings
+import weakref
 from pathlib import Path
 
 import joblib
@@ -18,6 +22,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
 from skclimb._training.fingerprint import fingerprint
+from tests import support
 from tests.support import SPACE, SpyBooster, SpyRidge, read_log, regression, with_row_ids
 
 X, y = regression(150)
@@ -129,7 +134,6 @@ def define(source, name):
 def test_editing_the_users_code_changes_the_fingerprint(edit):
     original = define(SOURCE, "Step")
     before = fingerprint(original())
-    original().transform(X)
     assert before == fingerprint(original()) == fingerprint(define("\n" + SOURCE, "Step")())
     assert before != fingerprint(define(SOURCE.replace(*edit), "Step")())
 
@@ -168,6 +172,98 @@ def test_lambdas_are_stored_and_told_apart(tmp_path):
     for function in (lambda X: X**2, lambda X: X**3, lambda X: X**2):
         assert_same(fit(function, tmp_path), fit(function, None))
     assert len(list(tmp_path.rglob("output.pkl"))) == 2 * (5 + 1)
+
+
+def test_ordinary_code_is_kept_from_one_process_to_the_next(tmp_path):
+    def run(n_jobs):
+        command = [sys.executable, "-m", "tests.training.ordinary_script", tmp_path, str(n_jobs)]
+        environment = os.environ | {"PYTHONHASHSEED": str(n_jobs)}
+        output = subprocess.check_output(command, cwd=Path(__file__).parents[2], env=environment)
+        return np.array(output.split(), dtype=float).reshape(-1, 2).T.tolist()
+
+    scores, n_fits = run(n_jobs=2)
+    assert scores[0] == scores[1] != scores[2]
+    assert n_fits == [4, 4, 8]
+    assert run(n_jobs=1) == [scores, [8, 8, 8]]
+
+
+GUARDED, CALLS = {"lock": threading.Lock()}, []
+
+
+class ReadsALock(SpyRidge):
+    def fit(self, X, y):
+        with GUARDED["lock"]:
+            return super().fit(X, y)
+
+
+class CountsItsCalls(SpyRidge):
+    def fit(self, X, y):
+        CALLS.append(1)
+        return super().fit(X, y)
+
+
+class KeepsALock(SpyRidge):
+    def fit(self, X, y, guard=None):
+        self.lock_ = threading.Lock()
+        return super().fit(X, y)
+
+
+class Rows(list):
+    pass
+
+
+def warnings_of(model, *data, **params):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.fit(*data, **params)
+    return [str(each.message) for each in caught]
+
+
+@pytest.mark.parametrize(
+    ("member", "params", "named"),
+    [
+        (ReadsALock, {}, "the global 'GUARDED' read by ReadsALock.fit cannot be digested"),
+        (CountsItsCalls, {}, "the global 'CALLS' read by CountsItsCalls.fit changed"),
+        (KeepsALock, {}, "the fitted KeepsALock cannot be pickled"),
+        (
+            KeepsALock,
+            {"odd__guard": weakref.ref(Ridge)},
+            "the fit parameter 'guard' cannot be digested",
+        ),
+    ],
+)
+def test_what_cannot_be_kept_is_named_once_and_trained_again(
+    member, params, named, tmp_path, count_fits
+):
+    log = str(tmp_path / "log")
+    members = [("odd", member(log)), ("plain", SpyRidge(log, alpha=2.0))]
+    model = HillClimbRegressor(
+        members, cv=3, predict_with="folds", memory=tmp_path / "store", random_state=0
+    )
+    for n_fits in (6, 3):
+        CALLS.clear()
+        [message] = warnings_of(model, X, y, **params)
+        assert named in message
+        assert count_fits() == n_fits
+
+
+def test_searches_on_a_table_that_cannot_be_digested_warn_once(tmp_path):
+    rows = Rows(X.tolist())
+    rows.guard = GUARDED
+    search = EarlyStoppingRandomSearch(Ridge(), {"alpha": [1, 2]}, n_iter=2, memory=tmp_path)
+    model = HillClimbRegressor([("a", search), ("b", search)], cv=3, random_state=0)
+    [message] = warnings_of(model, rows, y)
+    assert "X (in the attribute 'guard' of Rows) cannot be digested" in message
+    assert not list(tmp_path.rglob("output.pkl"))
+
+
+def test_a_worker_with_other_settings_leaves_no_entry(tmp_path, monkeypatch):
+    monkeypatch.setattr(support, "SPACE", {"max_depth": [1]})  # a worker imports the original
+    model = HillClimbRegressor([SpyBooster(n_estimators=2)], memory=tmp_path, random_state=0)
+    with joblib.parallel_config("loky", n_jobs=2):
+        [message] = warnings_of(model, X, y)
+    assert "'SPACE' read by SpyBooster.fit" in message and "differs in a worker" in message
+    assert not list(tmp_path.rglob("output.pkl"))
 
 
 def test_damaged_entries_are_recomputed(tmp_path, count_fits):
