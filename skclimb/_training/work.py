@@ -113,7 +113,11 @@ class Work:
             if (adapter := find_adapter(model)) is not None:
                 adapter.suit_features(model, train.X)
             elif fold is not None:
-                train = copy.deepcopy(train)  # it may overwrite them, as copy_X=False does
+                # It may overwrite them, as copy_X=False does.
+                params = {
+                    k: v.copy() if isinstance(v, np.ndarray) else v for k, v in train.params.items()
+                }
+                train = Rows(*copy.deepcopy((train.X, train.y)), params)
             with (
                 self._groups_kept_whole(model, prepared) as groups,
                 limited(model, self._cores.n_threads),
