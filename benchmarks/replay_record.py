@@ -18,7 +18,7 @@ from sklearn.model_selection import ParameterSampler
 from benchmarks.search_boosters import BOOSTERS, MAX_ROUNDS, PATIENCE
 from benchmarks.search_methods import N_CANDIDATES, xgboost_task
 from benchmarks.tables import TABLES, Table, load
-from skclimb._boosters.base import COARSE_BINS
+from skclimb._boosters.adapter import COARSE_BINS
 from skclimb._search.race import LOOK_PATIENCE, LOOK_RATE
 
 MOST_TEST_ROWS = 3000

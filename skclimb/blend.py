@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from skclimb._ensemble.base import HillClimbEnsemble
-from skclimb._training.dataset import Dataset
+from skclimb._blend.base import HillClimbEnsemble
+from skclimb._folds.dataset import Dataset
 
 
 class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):

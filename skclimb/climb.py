@@ -10,10 +10,11 @@ from skclimb._climb.engine import climb
 from skclimb._climb.inputs import check_aligned
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.table import read_table
-from skclimb._climb.target import as_text, read_labels
+from skclimb._climb.target import label_column
 from skclimb._climb.task import warn_if_reversed
-from skclimb._folds import draw_splits
+from skclimb._folds.splits import draw_splits
 from skclimb._progress import Progress
+from skclimb._targets import as_text
 from skclimb.result import HillClimbResult
 
 
@@ -125,7 +126,7 @@ def hill_climb(
     library = table.library
     folds = None
     if cv is not None or groups is not None:
-        strata = y if classes is None else as_text(read_labels(y))
+        strata = y if classes is None else as_text(label_column(y))
         splits = draw_splits(
             cv, strata, groups, classifier=classes is not None, random_state=random_state
         )

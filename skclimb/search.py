@@ -14,17 +14,18 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from skclimb._base import CrossValidating, warn_of_unweighted
 from skclimb._boosters import find_adapter, is_booster
-from skclimb._boosters.chain import final_estimator, fitted_final
 from skclimb._compat.estimators import VisualBlock
+from skclimb._folds.weights import split_off_weights
+from skclimb._nesting import final_estimator, fitted_final
 from skclimb._search.plan import check_search, plan_search
 from skclimb._search.results import record_results
 from skclimb._search.track import run_search
-from skclimb._training.base import CrossValidating, warn_of_unweighted
+from skclimb._seeds import Seed
+from skclimb._training.configure import find_offsets, with_rounds
 from skclimb._training.doubts import warn_of_useless_winner
 from skclimb._training.job import Job
-from skclimb._training.recipe import Seed, find_offsets, with_rounds
-from skclimb._training.weights import split_off_weights
 from skclimb.labels import LabelEncodedClassifier
 
 

@@ -79,16 +79,8 @@ class SpyStep(TransformerMixin, BaseEstimator):
 
 
 class SpyBooster(XGBRegressor):
-    """Logs to the file named by SPY_LOG."""
+    """Logs each fit to the file named by SPY_LOG. An override of `fit` would be refitted."""
 
-    def fit(self, X, y, **params):
-        super().fit(X, y, **params)
-        settings = [getattr(self, name) for name in ("max_bin", *SPACE)]
-        note(
-            os.environ.get("SPY_LOG"),
-            event="fit",
-            settings=settings,
-            rows=ids(X),
-            threads=self.n_jobs,
-        )
-        return self
+    def get_num_boosting_rounds(self):
+        note(os.environ.get("SPY_LOG"), event="fit", threads=self.n_jobs)
+        return super().get_num_boosting_rounds()

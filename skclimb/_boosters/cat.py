@@ -14,9 +14,9 @@ import numpy as np
 from catboost.core import is_maximizable_metric
 from scipy.stats import loguniform, randint, uniform
 
-from skclimb._boosters.base import BaseAdapter, fingerprint, unstoppable
+from skclimb._boosters.adapter import Adapter, fingerprint, unstoppable
+from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.curves import Curve, loss_weights, own_curve, scorer_curve
-from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
 from skclimb._boosters.quantiles import Quantile
 
 _REGRESSION = {"rmse": "RMSE", "mae": "MAE"}
@@ -59,7 +59,7 @@ _FITTED_STATE = (
 _MAX_QUANTIZED_ROWS = 200_000
 
 
-class CatBoostAdapter(BaseAdapter):
+class CatBoostAdapter(Adapter):
     """`CatBoostRegressor` and `CatBoostClassifier`."""
 
     offset_params = frozenset({"baseline"})
@@ -162,17 +162,17 @@ class CatBoostAdapter(BaseAdapter):
     def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
         return self.replace(estimator, _exactly(n_rounds))
 
-    def boost(self, model: Any, session: Session) -> Trained:
-        train = session.train
-        pool = self._train_pool(model, session)
+    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+        train = boosting.train
+        pool = self._train_pool(model, boosting)
         labels = np.ravel(train.y) if isinstance(model, catboost.CatBoostClassifier) else ()
-        n_classes = session.shared("catboost classes", lambda: len(set(labels)))
+        n_classes = boosting.shared("catboost classes", lambda: len(set(labels)))
         loss = self._loss(model, n_classes)
         metric = self.setting(model, "eval_metric")
-        curve = None if metric else scorer_curve(session, _COMPUTED.get(_family(loss), {}))
-        valid = self._without_class_weights(model, session, pool) if curve else session.valid
+        curve = None if metric else scorer_curve(boosting, _COMPUTED.get(_family(loss), {}))
+        valid = self._without_class_weights(model, boosting, pool) if curve else boosting.valid
         if valid is None or curve is None:
-            valid, curve = session.valid, _own_curve(session, metric or loss)
+            valid, curve = boosting.valid, _own_curve(boosting, metric or loss)
         elif curve.metric == "AUC" and train.params.get("sample_weight") is not None:
             # It ignores weights unless told, and telling it is an error when there are none.
             curve = curve._replace(metric="AUC:use_weights=true")
@@ -180,9 +180,9 @@ class CatBoostAdapter(BaseAdapter):
             computed = metric or UNSET
         else:
             computed = _with_option(curve.metric, "hints", "skip_train~true")
-        monitor = _Monitor(curve, loss, session)
+        monitor = _Monitor(curve, loss, boosting)
         params = {
-            **_exactly(session.max_rounds),
+            **_exactly(boosting.max_rounds),
             **dict.fromkeys(("custom_metric", "metric_period", "save_snapshot"), UNSET),
             "use_best_model": False,
             "allow_writing_files": False,  # folds would write over each other
@@ -190,10 +190,10 @@ class CatBoostAdapter(BaseAdapter):
         }
         fit_params = {k: v for k, v in train.params.items() if k not in _TAKEN_OVER}
         callbacks = [monitor, *copy.deepcopy(train.params.get("callbacks") or [])]
-        with self.borrowed(model, params), self.thread_limit(model, session.n_threads):
+        with self.borrowed(model, params), self.thread_limit(model, boosting.n_threads):
             # The loss is read where the class weights apply, and the curve where they cancel.
-            sets = [valid] if valid is session.valid else [session.valid, valid]
-            held_out = [self._valid_pool(model, rows, session) for rows in sets]
+            sets = [valid] if valid is boosting.valid else [boosting.valid, valid]
+            held_out = [self._valid_pool(model, rows, boosting) for rows in sets]
             fit = self.library_class(model).fit
             fit(model, pool, eval_set=held_out, callbacks=callbacks, **fit_params)
         if monitor.error is not None:
@@ -207,11 +207,11 @@ class CatBoostAdapter(BaseAdapter):
                 model.shrink(min(n_rounds, len(leaves)))
                 _forget_validation(model)
             else:  # CatBoost cannot cut other trees, and cutting breaks its text features
-                with self.thread_limit(model, session.n_threads):
+                with self.thread_limit(model, boosting.n_threads):
                     fit(model, pool, **fit_params)
             return model
 
-        return Trained(curve.name, lambda n: int(leaves[:n].sum()), truncate)
+        return Boosted(curve.name, lambda n: int(leaves[:n].sum()), truncate)
 
     def quantiles(self, estimator: Any) -> list[Quantile]:
         loss = self._loss(estimator, None)
@@ -271,8 +271,8 @@ class CatBoostAdapter(BaseAdapter):
             **self._columns(model, train),
         )
 
-    def _train_pool(self, model: Any, session: Session) -> catboost.Pool:
-        train = session.train
+    def _train_pool(self, model: Any, boosting: Boosting) -> catboost.Pool:
+        train = boosting.train
         columns = self._columns(model, train)
         # Fits write to a quantized pool's table of categories, so such a pool is shared raw.
         quantize = (
@@ -283,35 +283,35 @@ class CatBoostAdapter(BaseAdapter):
         binning = {name: self.setting(model, name) for name in _BINNING} if quantize else None
 
         def build() -> catboost.Pool:
-            pool = self._pool(model, train, train, session.n_threads)
+            pool = self._pool(model, train, train, boosting.n_threads)
             if binning is not None:
                 pool.quantize(**binning)
             return pool
 
-        return session.shared(("catboost", fingerprint(columns, binning)), build)
+        return boosting.shared(("catboost", fingerprint(columns, binning)), build)
 
-    def _valid_pool(self, model: Any, valid: Rows, session: Session) -> catboost.Pool:
-        build = partial(self._pool, model, valid, session.train, session.n_threads)
-        if valid is not session.valid:  # its weights are this candidate's own
+    def _valid_pool(self, model: Any, valid: Rows, boosting: Boosting) -> catboost.Pool:
+        build = partial(self._pool, model, valid, boosting.train, boosting.n_threads)
+        if valid is not boosting.valid:  # its weights are this candidate's own
             return build()
-        columns = self._columns(model, session.train)
-        return session.shared(("catboost validation", fingerprint(columns)), build)
+        columns = self._columns(model, boosting.train)
+        return boosting.shared(("catboost validation", fingerprint(columns)), build)
 
-    def _without_class_weights(self, model: Any, session: Session, pool: Any) -> Rows | None:
+    def _without_class_weights(self, model: Any, boosting: Boosting, pool: Any) -> Rows | None:
         """Return validation rows whose weights cancel the class weights that metrics apply."""
-        valid = session.valid
+        valid = boosting.valid
         given = [self.setting(model, name) for name in _CLASS_WEIGHTS]
         if all(value is None for value in given):
             return valid
 
         def resolve() -> dict[Any, float] | None:
             probe = self.with_rounds(model, 1)
-            with self.thread_limit(probe, session.n_threads):
+            with self.thread_limit(probe, boosting.n_threads):
                 self.library_class(probe).fit(probe, pool)
-            return self.class_weights(probe, session.train)
+            return self.class_weights(probe, boosting.train)
 
         key = fingerprint(*given, self.setting(model, "class_names"))
-        by_class = session.shared(("catboost class weights", key), resolve)
+        by_class = boosting.shared(("catboost class weights", key), resolve)
         if by_class is None:
             return valid
         if min(by_class.values()) <= 0:
@@ -333,9 +333,9 @@ class _Positions(list):
 class _Monitor:
     """Reports the curve, on the last validation set, and the loss, on the first."""
 
-    def __init__(self, curve: Curve, loss: Any, session: Session) -> None:
+    def __init__(self, curve: Curve, loss: Any, boosting: Boosting) -> None:
         self._curve, self._loss = curve, loss
-        self._report = session.report
+        self._report = boosting.report
         self._keys: list[tuple[str, str]] = []
         #: Kept for the caller, since CatBoost would turn it into a `CatBoostError`.
         self.error: BaseException | None = None
@@ -377,12 +377,12 @@ def _with_option(metric: str, name: str, value: str) -> str:
     return f"{metric}{';' if ':' in metric else ':'}{name}={value}"
 
 
-def _own_curve(session: Session, metric: Any) -> Curve:
+def _own_curve(boosting: Boosting, metric: Any) -> Curve:
     if isinstance(metric, str):
-        return own_curve(session, metric, is_maximizable_metric(metric))
+        return own_curve(boosting, metric, is_maximizable_metric(metric))
     if not hasattr(metric, "is_max_optimal"):
         raise ValueError("CatBoost needs an eval_metric with a custom loss_function. Set one.")
-    return own_curve(session, _family(metric), metric.is_max_optimal())
+    return own_curve(boosting, _family(metric), metric.is_max_optimal())
 
 
 def _exactly(n_rounds: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skclimb._boosters.protocol import Rows, Session
+from skclimb._boosters.boosting import Boosting, Rows
 
 
 class Curve(NamedTuple):
@@ -48,9 +48,9 @@ _PER_OUTPUT = {"r2", "neg_root_mean_squared_error", "neg_root_mean_squared_log_e
 _RANKS = re.compile(r"(roc_|pr)?auc|average_precision", re.IGNORECASE)
 
 
-def own_curve(session: Session, metric: str, maximize: bool) -> Curve:
+def own_curve(boosting: Boosting, metric: str, maximize: bool) -> Curve:
     """Return the curve of a metric that keeps the library's units, negated if it is a loss."""
-    if _RANKS.match(metric) and len(np.unique(session.valid.y)) < 2:
+    if _RANKS.match(metric) and len(np.unique(boosting.valid.y)) < 2:
         raise ValueError(
             f"The held-out rows are all of one class, so the booster's metric {metric} is "
             "undefined. Use fewer folds or stratified ones, or another metric."
@@ -60,16 +60,16 @@ def own_curve(session: Session, metric: str, maximize: bool) -> Curve:
     return Curve(f"neg_{metric}", metric, operator.neg)
 
 
-def scorer_curve(session: Session, computed: Mapping[str, str]) -> Curve | None:
-    """Return the curve of the session's scorer, if the library can compute it.
+def scorer_curve(boosting: Boosting, computed: Mapping[str, str]) -> Curve | None:
+    """Return the curve of the boosting's scorer, if the library can compute it.
 
     `computed` maps quantities, named as in `_SOURCES`, to the library's names for them.
     """
-    scoring = session.scoring or ""
-    if scoring in _PER_OUTPUT and n_outputs(session.valid) > 1:
+    scoring = boosting.scoring or ""
+    if scoring in _PER_OUTPUT and n_outputs(boosting.valid) > 1:
         return None
     if scoring == "r2" and "rmse" in computed:
-        variance = _variance(session.valid)
+        variance = _variance(boosting.valid)
         return Curve(scoring, computed["rmse"], lambda rmse: 1.0 - rmse * rmse / variance)
     for quantity, convert in _SOURCES.get(scoring, {}).items():
         if quantity in computed:

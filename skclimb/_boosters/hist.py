@@ -11,9 +11,9 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import check_scoring
 
-from skclimb._boosters.base import BaseAdapter, fingerprint
+from skclimb._boosters.adapter import Adapter, fingerprint
+from skclimb._boosters.boosting import Boosted, Boosting, Rows
 from skclimb._boosters.curves import loss_weights, own_curve, resolve_class_weight, scorer_curve
-from skclimb._boosters.protocol import Rows, Session, Trained
 from skclimb._boosters.quantiles import Quantile
 from skclimb._compat import hist
 from skclimb._compat.scorers import scorer_for_labels
@@ -26,7 +26,7 @@ _LOSSES: dict[str, tuple[str, Callable[[float], float]]] = {
 }
 
 
-class HistAdapter(BaseAdapter):
+class HistAdapter(Adapter):
     """`HistGradientBoostingRegressor` and `HistGradientBoostingClassifier`."""
 
     prefers_processes = True  # its trees are grown from Python, holding the GIL half of the time
@@ -67,23 +67,23 @@ class HistAdapter(BaseAdapter):
     def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
         return resolve_class_weight(getattr(model, "class_weight", None), train)
 
-    def boost(self, model: Any, session: Session) -> Trained:
-        train, valid = session.train, session.valid
+    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+        train, valid = boosting.train, boosting.valid
         class_weights = self.class_weights(model, train)
         weights = loss_weights(valid, class_weights)
-        name, measure, is_loss = _choose_measure(model, session, weights)
+        name, measure, is_loss = _choose_measure(model, boosting, weights)
 
         def report(state: hist.Round) -> bool:
             value = measure(state)
             same = is_loss and class_weights is None
-            return session.report(value, -value if same else state.loss(weights))
+            return boosting.report(value, -value if same else state.loss(weights))
 
         names = ("max_bins", "categorical_features", "class_weight", "random_state")
         key = "hist", fingerprint(*(getattr(model, name, None) for name in names))
-        params = {"max_iter": session.max_rounds, "early_stopping": True, "scoring": "loss"}
+        params = {"max_iter": boosting.max_rounds, "early_stopping": True, "scoring": "loss"}
         with (
             self.borrowed(model, params),
-            hist.sharing_bins(model, lambda part, build: session.shared((key, part), build)),
+            hist.sharing_bins(model, lambda part, build: boosting.shared((key, part), build)),
             hist.watching_rounds(model, report),
         ):
             self.library_class(model).fit(
@@ -102,7 +102,7 @@ class HistAdapter(BaseAdapter):
             self.assign(model, _exactly(n_rounds))
             return model
 
-        return Trained(name, lambda n: sum(leaves[:n]), truncate)
+        return Boosted(name, lambda n: sum(leaves[:n]), truncate)
 
     def total_leaves(self, model: Any) -> int:
         return sum(hist.leaves_by_round(model))
@@ -113,27 +113,27 @@ def _exactly(n_rounds: int) -> dict[str, Any]:
 
 
 def _choose_measure(
-    model: Any, session: Session, training_weights: np.ndarray | None
+    model: Any, boosting: Boosting, training_weights: np.ndarray | None
 ) -> tuple[str, Callable[[hist.Round], float], bool]:
     """Return the curve's name, the function that gives its value, and whether it is the loss."""
     scoring = model.scoring
     if scoring == "loss":
         quantity, to_quantity = _LOSSES.get(model.loss, ("", float))
-        curve = scorer_curve(session, {quantity: "loss"})
+        curve = scorer_curve(boosting, {quantity: "loss"})
         if curve is not None:
             return (
                 curve.name,
                 lambda state: curve.convert(to_quantity(state.loss(state.weights))),
                 True,
             )
-        if session.scoring is None:
-            own = own_curve(session, model.loss if isinstance(model.loss, str) else "loss", False)
+        if boosting.scoring is None:
+            own = own_curve(boosting, model.loss if isinstance(model.loss, str) else "loss", False)
             return own.name, lambda state: own.convert(state.loss(training_weights)), True
-        scoring = session.scoring
+        scoring = boosting.scoring
 
-    classes = np.unique(session.train.y) if is_classifier(model) else None
+    classes = np.unique(boosting.train.y) if is_classifier(model) else None
     scorer = check_scoring(model, scorer_for_labels(scoring, classes))
-    X, y, params = session.valid
+    X, y, params = boosting.valid
     weights = {k: v for k, v in params.items() if k == "sample_weight" and v is not None}
 
     def measure(state: hist.Round) -> float:

@@ -16,7 +16,8 @@ from lightgbm.sklearn import _EvalFunctionWrapper
 from scipy.special import expit, softmax
 from scipy.stats import loguniform, uniform
 
-from skclimb._boosters.base import BaseAdapter, fingerprint, unstoppable
+from skclimb._boosters.adapter import Adapter, fingerprint, unstoppable
+from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.curves import (
     Curve,
     log_loss,
@@ -25,7 +26,6 @@ from skclimb._boosters.curves import (
     resolve_class_weight,
     scorer_curve,
 )
-from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
 from skclimb._boosters.quantiles import Quantile
 
 _REGRESSION = {"rmse": "rmse", "mae": "l1"}
@@ -46,7 +46,7 @@ class _Binned(NamedTuple):
     state: dict[str, Any]
 
 
-class LightGBMAdapter(BaseAdapter):
+class LightGBMAdapter(Adapter):
     """`LGBMRegressor` and `LGBMClassifier`."""
 
     offset_params = frozenset({"init_score"})
@@ -157,11 +157,11 @@ class LightGBMAdapter(BaseAdapter):
                 weights *= [self.setting(model, f"{s}_bagging_fraction", 1) for s in ("neg", "pos")]
         return dict(zip(labels.tolist(), weights, strict=True)) if np.ptp(weights) else None
 
-    def boost(self, model: Any, session: Session) -> Trained:
-        before, after = _callbacks(session)
-        with self.thread_limit(model, session.n_threads):
-            binned = session.shared(
-                self._binning(model, session), lambda: self._bin(model, session)
+    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+        before, after = _callbacks(boosting)
+        with self.thread_limit(model, boosting.n_threads):
+            binned = boosting.shared(
+                self._binning(model, boosting), lambda: self._bin(model, boosting)
             )
             vars(model).update(binned.state)
             params = model._process_params(stage="fit")
@@ -176,8 +176,8 @@ class LightGBMAdapter(BaseAdapter):
                 own["multi_error_top_k"] = 1
             return lightgbm.Booster(own, binned.train).add_valid(binned.valid, "valid_0")
 
-        loss = self._loss_metric(model, session, binned, custom_objective=objective is not None)
-        metric, curve = self._choose_metric(model, session, loss, objective is not None)
+        loss = self._loss_metric(model, boosting, binned, custom_objective=objective is not None)
+        metric, curve = self._choose_metric(model, boosting, loss, objective is not None)
         if (metric, loss) == ("rmse", "regression"):  # one quantity
             loss = metric
         # LightGBM passes over a name that it does not know, and would report the loss instead.
@@ -200,8 +200,8 @@ class LightGBMAdapter(BaseAdapter):
 
         # A round that finds no split adds no tree, though a later one, sampling anew, may.
         kept = [0]
-        for iteration in range(session.max_rounds):
-            env = partial(CallbackEnv, booster, params, iteration, 0, session.max_rounds)
+        for iteration in range(boosting.max_rounds):
+            env = partial(CallbackEnv, booster, params, iteration, 0, boosting.max_rounds)
             for callback in before:
                 callback(env(None))
             barren = booster.update(fobj=objective)
@@ -212,10 +212,10 @@ class LightGBMAdapter(BaseAdapter):
             _, name, value, maximize = results[metric_at][:4]
             # LightGBM's Python side does not know that its r2 rises.
             curve = curve or own_curve(
-                session, name, maximize or (name == "r2" and not callable(metric))
+                boosting, name, maximize or (name == "r2" and not callable(metric))
             )
             score = curve.convert(float(value))
-            if not session.report(
+            if not boosting.report(
                 score, float(results[loss_at][2]) if len(results) > 1 and metric != loss else -score
             ):
                 break
@@ -235,7 +235,7 @@ class LightGBMAdapter(BaseAdapter):
             self.assign(model, {self.rounds_param: int(n_rounds), self.patience_param: UNSET})
             return model
 
-        return Trained(curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
+        return Boosted(curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
 
     def suit_features(self, model: Any, X: Any) -> None:
         # LightGBM would abort the process.
@@ -262,7 +262,7 @@ class LightGBMAdapter(BaseAdapter):
         """Return a setting as LightGBM reads it, which is in lower case."""
         return str(self.setting(estimator, name, "")).lower()
 
-    def _binning(self, model: Any, session: Session) -> tuple[str, str]:
+    def _binning(self, model: Any, boosting: Boosting) -> tuple[str, str]:
         """Return a key that is equal for the models that can share a `Dataset`."""
         names = ["seed", "class_weight", "device_type"]
         if self.setting(model, "feature_pre_filter", True):
@@ -271,9 +271,9 @@ class LightGBMAdapter(BaseAdapter):
         values = [self.setting(model, name) for name in names]
         return "lightgbm", fingerprint(sorted(dataset_params.items()), *values)
 
-    def _bin(self, model: Any, session: Session) -> _Binned:
+    def _bin(self, model: Any, boosting: Boosting) -> _Binned:
         """Let the wrapper fit one round, and keep the data and the attributes that it makes."""
-        train, valid = session.train, session.valid
+        train, valid = boosting.train, boosting.valid
         probe = self.with_rounds(model, 1)
         before = dict(vars(probe))
         datasets: list[lightgbm.Dataset] = []
@@ -296,16 +296,16 @@ class LightGBMAdapter(BaseAdapter):
         return _Binned(datasets[0], held_out.construct(), state)
 
     def _loss_metric(
-        self, model: Any, session: Session, binned: _Binned, custom_objective: bool
+        self, model: Any, boosting: Boosting, binned: _Binned, custom_objective: bool
     ) -> Any:
         """Return the name or the function that measures the loss being trained."""
         classifier = isinstance(model, lightgbm.LGBMClassifier)
-        class_weights = self.class_weights(model, session.train)
+        class_weights = self.class_weights(model, boosting.train)
         if not classifier or not (custom_objective or class_weights):
             return "l2" if custom_objective else model._objective
         # LightGBM's own leaves the class weights out, and takes raw scores for probabilities.
         codes = np.asarray(binned.valid.get_label(), dtype=np.intp)
-        weights = loss_weights(session.valid, class_weights)
+        weights = loss_weights(boosting.valid, class_weights)
 
         def weighted_log_loss(_: np.ndarray, predicted: np.ndarray) -> tuple[str, float, bool]:
             if custom_objective:
@@ -315,7 +315,7 @@ class LightGBMAdapter(BaseAdapter):
         return weighted_log_loss
 
     def _choose_metric(
-        self, model: Any, session: Session, loss: Any, custom_objective: bool
+        self, model: Any, boosting: Boosting, loss: Any, custom_objective: bool
     ) -> tuple[Any, Curve | None]:
         """Return the metric to follow, and its curve unless LightGBM is to describe it."""
         classifier = isinstance(model, lightgbm.LGBMClassifier)
@@ -323,7 +323,7 @@ class LightGBMAdapter(BaseAdapter):
         if classifier:
             multiclass = model._n_classes > 2 or self.setting(model, "num_class", 1) > 1
             computed = _MULTICLASS if multiclass else _BINARY
-        given = (session.train.params.get("eval_metric"), self.setting(model, "metric"))
+        given = (boosting.train.params.get("eval_metric"), self.setting(model, "metric"))
         metric = next((own for own in map(_first_metric, given) if own is not None), None)
         if classifier and isinstance(metric, str):  # as the wrapper fits these to the task
             kind = metric.lower().removeprefix("binary_").removeprefix("multi_")
@@ -333,7 +333,7 @@ class LightGBMAdapter(BaseAdapter):
             return metric, None
         if classifier and custom_objective:
             computed = _RANKING if computed is _BINARY else {}
-        curve = scorer_curve(session, computed)
+        curve = scorer_curve(boosting, computed)
         return (curve.metric, curve) if curve else (loss, None)
 
 
@@ -344,9 +344,9 @@ def _count_leaves(booster: lightgbm.Booster, n_iterations: int) -> int:
     return int(splits) + n_iterations * booster.num_model_per_iteration()
 
 
-def _callbacks(session: Session) -> tuple[list[Any], list[Any]]:
+def _callbacks(boosting: Boosting) -> tuple[list[Any], list[Any]]:
     """Return copies of the user's callbacks: those to call before a round, and those after."""
-    callbacks = copy.deepcopy(session.train.params.get("callbacks") or [])
+    callbacks = copy.deepcopy(boosting.train.params.get("callbacks") or [])
     if any(isinstance(callback, _EarlyStoppingCallback) for callback in callbacks):
         raise ValueError(
             "The early_stopping callback is not needed, and would break the final fit on all rows. "

@@ -8,8 +8,7 @@ from typing import Any
 
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
-from skclimb._boosters.base import BaseAdapter
-from skclimb._boosters.protocol import Adapter
+from skclimb._boosters.adapter import Adapter
 
 #: (package, class) -> the module whose `ADAPTER` serves it. By name, so that nothing is imported.
 _ADAPTER_MODULES = {
@@ -22,7 +21,7 @@ _ADAPTER_MODULES = {
 
 
 @lru_cache(maxsize=256)
-def library_adapter(cls: type) -> BaseAdapter | None:
+def library_adapter(cls: type) -> Adapter | None:
     """Return the adapter of the library that `cls` comes from, even if it has no rounds."""
     for base in cls.__mro__:
         module = _ADAPTER_MODULES.get((base.__module__.partition(".")[0], base.__name__))

@@ -16,7 +16,8 @@ from scipy.stats import loguniform, randint, uniform
 from sklearn.base import is_classifier
 from xgboost.callback import EarlyStopping, TrainingCallback
 
-from skclimb._boosters.base import BaseAdapter, fingerprint, unstoppable
+from skclimb._boosters.adapter import Adapter, fingerprint, unstoppable
+from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.curves import (
     Curve,
     log_loss,
@@ -25,7 +26,6 @@ from skclimb._boosters.curves import (
     own_curve,
     scorer_curve,
 )
-from skclimb._boosters.protocol import UNSET, Rows, Session, Trained
 from skclimb._boosters.quantiles import Quantile
 
 _REGRESSION = {"rmse": "rmse", "mae": "mae", "mape": "mape", "rmsle": "rmsle"}
@@ -50,7 +50,7 @@ _LOSSES = {
 _NODE_COUNT = re.compile(rb"left_children\[\$l#L(.{8})", re.DOTALL)
 
 
-class XGBoostAdapter(BaseAdapter):
+class XGBoostAdapter(Adapter):
     """`XGBRegressor` and `XGBClassifier`."""
 
     needs_encoded_labels = True
@@ -170,11 +170,11 @@ class XGBoostAdapter(BaseAdapter):
             yield
         tell_booster()
 
-    def boost(self, model: Any, session: Session) -> Trained:
-        train, valid = session.train, session.valid
-        monitor = _Monitor(model, session)
+    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+        train, valid = boosting.train, boosting.valid
+        monitor = _Monitor(model, boosting)
         params = {
-            "n_estimators": session.max_rounds,
+            "n_estimators": boosting.max_rounds,
             "early_stopping_rounds": UNSET,
             "eval_metric": monitor.eval_metric,
             "disable_default_eval_metric": UNSET,
@@ -184,8 +184,8 @@ class XGBoostAdapter(BaseAdapter):
         for name in ("sample_weight", "base_margin"):
             if valid.params.get(name) is not None:
                 fit_params[f"{name}_eval_set"] = [valid.params[name]]
-        with self.borrowed(model, params), self.thread_limit(model, session.n_threads):
-            model._create_dmatrix = monitor.noting(partial(_shared_matrix, model, session))
+        with self.borrowed(model, params), self.thread_limit(model, boosting.n_threads):
+            model._create_dmatrix = monitor.noting(partial(_shared_matrix, model, boosting))
             self.library_class(model).fit(model, train.X, train.y, **fit_params)
             del model._create_dmatrix
         vars(model).pop("evals_result_", None)
@@ -203,7 +203,7 @@ class XGBoostAdapter(BaseAdapter):
             self.assign(model, {"n_estimators": int(n_rounds), "early_stopping_rounds": UNSET})
             return model
 
-        return Trained(monitor.curve.name, lambda n: int(leaves()[:n].sum()), truncate)
+        return Boosted(monitor.curve.name, lambda n: int(leaves()[:n].sum()), truncate)
 
     def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
         return getattr(model, method)(X, base_margin=np.asarray(offsets))
@@ -217,18 +217,18 @@ class _Monitor(TrainingCallback):
 
     curve: Curve
 
-    def __init__(self, model: Any, session: Session) -> None:
+    def __init__(self, model: Any, boosting: Boosting) -> None:
         super().__init__()
-        self._session = session
+        self._session = boosting
         self._stopper = _stopper(model)
         self._exact: dict[str, float] = {}
         self._scores: set[str] = set()
         self._chosen = False
-        self._loss = _loss_metric(model, session.train)
-        class_weights = ADAPTER.class_weights(model, session.train)
+        self._loss = _loss_metric(model, boosting.train)
+        class_weights = ADAPTER.class_weights(model, boosting.train)
         #: XGBoost's own log loss leaves the class weights out.
         self._weights = (
-            None if class_weights is None else loss_weights(session.valid, class_weights)
+            None if class_weights is None else loss_weights(boosting.valid, class_weights)
         )
 
         own = model.eval_metric
@@ -237,7 +237,7 @@ class _Monitor(TrainingCallback):
         if class_weights is not None and metrics == [self._loss]:
             metrics = []  # it asks for no more than the loss, and would get the wrong one
         named = self._stopper is not None and self._stopper.metric_name
-        curve = None if metrics or named else scorer_curve(session, _computed(model, session))
+        curve = None if metrics or named else scorer_curve(boosting, _computed(model, boosting))
         if curve is not None:
             self.curve, self._chosen, metrics = curve, True, [curve.metric]
         self._follows_loss = not metrics and not named
@@ -333,24 +333,24 @@ def _configured_params(objective: str) -> frozenset[str]:
     return frozenset(names)
 
 
-def _computed(model: Any, session: Session) -> dict[str, str]:
+def _computed(model: Any, boosting: Boosting) -> dict[str, str]:
     """Return the quantities that XGBoost's metrics give for this model and target."""
     if not isinstance(model, xgboost.XGBClassifier):
         levels = [ADAPTER.setting(model, name) for name in ("quantile_alpha", "expectile_alpha")]
         if any(np.size(level) > 1 for level in levels):
             return {}  # several predictions for one target
         # Percentage errors are infinite at a target of zero.
-        zeros = not np.all(np.asarray(session.valid.y))
+        zeros = not np.all(np.asarray(boosting.valid.y))
         return {k: v for k, v in _REGRESSION.items() if not (zeros and k == "mape")}
-    if n_outputs(session.train) > 1:
+    if n_outputs(boosting.train) > 1:
         return {}
-    if np.max(np.asarray(session.train.y)) > 1:
+    if np.max(np.asarray(boosting.train.y)) > 1:
         return _MULTICLASS
     probabilities = model.objective in ("binary:logistic", "reg:logistic", None)
     return _BINARY if probabilities or callable(model.objective) else {}
 
 
-def _shared_matrix(model: Any, session: Session, ref: Any, **kwargs: Any) -> Any:
+def _shared_matrix(model: Any, boosting: Boosting, ref: Any, **kwargs: Any) -> Any:
     """Stand in for the wrapper's `_create_dmatrix`, building each matrix once for a fold."""
     if ref is None:
         build = partial(type(model)._create_dmatrix, model, ref=None, **kwargs)
@@ -362,7 +362,7 @@ def _shared_matrix(model: Any, session: Session, ref: Any, **kwargs: Any) -> Any
         return build()  # the other methods write to their matrix as they train
     binning = (model.max_bin, kwargs.get("feature_weights")) if ref is None else ()
     reading = (model.missing, model.enable_categorical, model.feature_types)
-    return session.shared(("xgboost", fingerprint(*reading, *binning)), build)
+    return boosting.shared(("xgboost", fingerprint(*reading, *binning)), build)
 
 
 def _stopper(estimator: Any) -> EarlyStopping | None:

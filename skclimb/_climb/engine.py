@@ -11,7 +11,6 @@ import numpy as np
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.constant import constant_scores
 from skclimb._climb.heldout import heldout_score, number_folds
-from skclimb._climb.inputs import as_floats
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.kernels.gram import GramKernel
 from skclimb._climb.library import Library
@@ -20,10 +19,11 @@ from skclimb._climb.objective import Objective, resolve
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.problem import Problem, pose, suits_gram
 from skclimb._climb.target import Target, read_target
-from skclimb._climb.threads import share_cores
 from skclimb._climb.walk import Point, Route
-from skclimb._folds import draw_seed
 from skclimb._progress import Progress
+from skclimb._seeds import draw_seed
+from skclimb._targets import as_floats
+from skclimb._threads import climb_threads
 from skclimb.result import HillClimbResult
 
 
@@ -75,7 +75,7 @@ def climb(
         progress.expect(max(options.max_size - point.size, 0) + 1, "climbing")
         progress.step(message, move["score"] if options.n_bags == 1 else None)
 
-    with share_cores(n_jobs) as threads:
+    with climb_threads(n_jobs) as threads:
         kernel = problem.kernel(threads)
         _check_scorable(kernel, problem)
         counts, routes = climb_bags(kernel, options, seed, report)

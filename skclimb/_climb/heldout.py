@@ -10,7 +10,7 @@ from skclimb._climb.bagging import climb_bags
 from skclimb._climb.kernels.gram import GramKernel
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.problem import Problem
-from skclimb._climb.threads import Threads
+from skclimb._threads import Threads
 
 _MAX_FOLDS = 20  # leave-one-out would otherwise climb once per row
 

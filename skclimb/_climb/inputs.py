@@ -8,9 +8,9 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.sparse import issparse
 
 from skclimb._climb.library import Library
+from skclimb._targets import as_floats
 
 
 def named_members(predictions: Any) -> dict[Hashable, Any] | None:
@@ -47,31 +47,6 @@ def read_library(predictions: Any) -> Library:
                 f"{arrays[0].shape}. Every member must predict the same rows in the same form."
             )
     return Library(names, arrays)
-
-
-def as_floats(values: Any, what: str) -> np.ndarray:
-    """An array of float32 or float64, with NaN for any kind of missing value."""
-    if issparse(values):
-        raise ValueError(f"{what} is sparse. Pass a dense array: use .toarray().")
-    if hasattr(values, "collect"):
-        raise ValueError(f"{what} is lazy. Call .collect() on it.")
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind == "O" and hasattr(values, "isna"):  # pandas.NA is no float
-            array = np.where(np.asarray(values.isna()), np.nan, array)
-        if array.dtype.kind not in "fiubO" or (
-            array.dtype.kind == "O" and any(isinstance(item, str | bytes) for item in array.flat)
-        ):
-            raise ValueError(f"it holds text or other values, such as {array.ravel()[:1].tolist()}")
-        narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
-        return array.astype(np.float32 if narrow else np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{what} is not an array of numbers: {error}. Drop it if it is an id or the target; "
-            "otherwise convert it to numbers."
-        ) from None
 
 
 def check_aligned(predictions: Any, **others: Any) -> None:

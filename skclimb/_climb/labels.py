@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import product, takewhile
 from typing import Any
 
-from skclimb._climb.target import as_text
+from skclimb._targets import as_text
 
 _GAP = r"[\s._-]+"  # exporters swap these for one another
 _NUMBER = r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?"  # the dash in "xgb-1" is no minus

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.inputs import as_floats, check_aligned, named_members, read_library
+from skclimb._climb.inputs import check_aligned, named_members, read_library
 from skclimb._climb.labels import order_columns, spell
 from skclimb._climb.library import Library
+from skclimb._targets import as_floats
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from skclimb._climb.metrics.squared import SquaredError
 from skclimb._climb.objective import Objective
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.target import Target
-from skclimb._climb.threads import Threads
+from skclimb._threads import Threads
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from skclimb._climb.leaks import refuse_target
 from skclimb._climb.numbering import refuse_numbering
 from skclimb._climb.objective import read_scoring, scoring_task, takes_ranks
 from skclimb._climb.sample import GLANCE, Sample
-from skclimb._climb.target import read_weights
 from skclimb._climb.task import find_classes
 from skclimb._climb.wide import read_wide
+from skclimb._targets import read_weights
 
 
 def read_table(

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.inputs import as_floats
-from skclimb._folds import check_no_missing
+from skclimb._targets import read_labels, read_numbers, read_weights, sorted_classes
+from skclimb._typing import Column
 
 
 @dataclass(frozen=True)
@@ -43,77 +43,31 @@ class Target:
         return replace(self, values=self.values.take(rows, axis=1), weights=weights)
 
 
-def read_target(y: Any, classes: Any, sample_weight: Any = None) -> Target:
+def read_target(y: Column, classes: Any, sample_weight: Column | None = None) -> Target:
     if classes is None:
-        values = _read_numbers(y)
+        numbers = read_numbers(y, parse_text=False)
+        if numbers.ndim not in (1, 2) or not numbers.size:
+            raise ValueError(f"y has shape {numbers.shape}; expected (rows,) or (rows, outputs).")
+        values = np.ascontiguousarray(np.atleast_2d(numbers.T), dtype=np.float64)
     else:
-        classes = read_labels(classes)
-        values = _encode(read_labels(y), classes)[None]
+        classes = sorted_classes(read_labels(classes))
+        values = _encode(label_column(y), classes)[None]
     return Target(values, classes, read_weights(sample_weight, values.shape[1]))
 
 
-def read_labels(y: Any) -> np.ndarray:
-    labels = np.asarray(y)
-    if labels.shape[1:] == (1,):
-        labels = labels[:, 0]
-    if labels.ndim != 1:
+def label_column(y: Column) -> np.ndarray:
+    labels = read_labels(y)
+    if labels.ndim != 1 and labels.shape[1:] != (1,):
         raise ValueError(
             f"y has shape {labels.shape}, but classification takes one label per row. If it is "
             "one-hot, pass y.argmax(axis=1)."
         )
-    check_no_missing(labels, "y")
-    if labels.dtype == object and not any(isinstance(label, str) for label in labels):
-        return np.array(labels.tolist())  # scikit-learn's metrics refuse numbers held as objects
-    return labels
-
-
-def as_text(labels: Any) -> Any:
-    """Bytes, or a sequence of them, as text that sorts alike. Anything else is left as it is."""
-    items = labels.flat if isinstance(labels, np.ndarray) else labels
-    first = next(iter(items), None) if isinstance(items, list | tuple | np.flatiter) else items
-    if not isinstance(first, bytes):
-        return labels
-    try:
-        return np.char.decode(np.asarray(labels, dtype=bytes), "utf-8")[()]
-    except UnicodeDecodeError:
-        return np.char.decode(np.asarray(labels, dtype=bytes), "latin-1")[()]
+    return labels.ravel()
 
 
 def _encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    if len(classes) < 2:
-        raise ValueError(
-            f"y holds one class only, {classes.tolist()}; classification needs two or more."
-        )
     codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
     unknown = classes[codes] != labels
     if unknown.any():
         raise ValueError(f"y holds {labels[unknown][0]!r}, which is not among {classes.tolist()}.")
     return codes
-
-
-def _read_numbers(y: Any) -> np.ndarray:
-    try:
-        values = as_floats(y, "y")
-    except ValueError:
-        raise ValueError(
-            "y must be numeric for a regression metric. For class labels, choose a "
-            "classification metric such as scoring='neg_log_loss'."
-        ) from None
-    if values.ndim not in (1, 2) or not values.size:
-        raise ValueError(f"y has shape {values.shape}; expected (rows,) or (rows, outputs).")
-    check_no_missing(values, "y")
-    return np.ascontiguousarray(np.atleast_2d(values.T), dtype=np.float64)
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = as_floats(sample_weight, "sample_weight").astype(np.float64, copy=False)
-    if weights.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(
-            f"sample_weight has shape {weights.shape}; expected one weight for each of the "
-            f"{n_rows:,} rows."
-        )
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-        raise ValueError("sample_weight must be finite and non-negative, and not all zero.")
-    return weights.ravel()

@@ -9,7 +9,8 @@ import numpy as np
 
 from skclimb._climb.library import Library
 from skclimb._climb.objective import read_scoring, resolve, scoring_task
-from skclimb._climb.target import read_labels, read_target
+from skclimb._climb.target import label_column, read_target
+from skclimb._targets import sorted_classes
 
 _SAMPLED_ROWS = 5000  # enough to see the sign of a correlation
 
@@ -29,19 +30,13 @@ def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> 
             return None
     elif task == "regression":
         return None
-    labels = read_labels(y)
+    labels = label_column(y)
     if labels.dtype.kind == "f" and (labels != labels.round()).any():
         raise ValueError(
             "y is continuous, but the scoring or the predictions' third axis calls for class "
             "labels. For a regression, pass a regression metric and one column per output."
         )
-    try:
-        # np.unique would sort every row, which is slow for Python strings.
-        classes = np.unique(
-            np.array(list(set(labels)), object) if labels.dtype == object else labels
-        )
-    except TypeError:
-        raise ValueError("y mixes labels of several types. Convert them all to one.") from None
+    classes = sorted_classes(labels)
     if (
         classes.dtype.kind in "iu"
         and library.width > 2

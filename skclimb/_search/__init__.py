@@ -1,0 +1,1 @@
+"""The search behind `skclimb.search`: its candidates, their race and its results."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from sklearn.metrics import check_scoring
 
+from skclimb._base import COMMON_CONSTRAINTS
 from skclimb._boosters import find_adapter
-from skclimb._boosters.chain import final_estimator
 from skclimb._climb.objective import read_scoring
 from skclimb._compat.estimators import (
     HasMethods,
@@ -18,12 +18,12 @@ from skclimb._compat.estimators import (
     check_params,
 )
 from skclimb._compat.scorers import scorer_for_labels, scorer_parts
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.weights import warn_of_unweighted_scorer
+from skclimb._nesting import final_estimator
 from skclimb._search.sampling import sample_candidates, search_spaces
-from skclimb._training.base import COMMON_CONSTRAINTS
-from skclimb._training.dataset import Dataset
-from skclimb._training.job import Job
-from skclimb._training.recipe import (
-    Seed,
+from skclimb._seeds import Seed
+from skclimb._training.configure import (
     check_fit_params,
     check_predicts,
     check_trainable,
@@ -33,8 +33,8 @@ from skclimb._training.recipe import (
     with_params,
     with_stopping,
 )
+from skclimb._training.job import Job
 from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
-from skclimb._training.weights import warn_of_unweighted_scorer
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS = {

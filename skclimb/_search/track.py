@@ -12,12 +12,12 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from skclimb._boosters import find_adapter
-from skclimb._boosters.chain import final_estimator, with_final
+from skclimb._nesting import final_estimator, with_final
+from skclimb._running.runner import Runner
 from skclimb._search.plan import Plan
 from skclimb._search.race import race
 from skclimb._search.trial import Outcome, Status, Trial
 from skclimb._training.job import FoldResult, Job, Result
-from skclimb._training.runner import Runner
 
 #: The part of `max_time` that cheap looks may take, so that the best can still be completed.
 LOOK_TIME_SHARE = 0.5

@@ -1,1 +1,1 @@
-"""Training one estimator on folds: what the search and the blends have in common."""
+"""Training one estimator on folds, and scoring it."""

@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from skclimb._boosters.chain import final_estimator
 from skclimb._climb.constant import constant_scores
 from skclimb._climb.engine import score_predictions
 from skclimb._climb.target import read_target
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
-from skclimb._training.dataset import Dataset
+from skclimb._folds.dataset import Dataset
+from skclimb._nesting import final_estimator
 from skclimb._training.job import Job, Result
 
 _SLIGHT_GAIN = 0.1

@@ -9,8 +9,8 @@ import numpy as np
 
 from skclimb._climb.engine import score_predictions
 from skclimb._compat.scorers import scorer_name
-from skclimb._training.dataset import Dataset
-from skclimb._training.prepare import features
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.preprocessing import features
 
 # scikit-learn's scorers for these fail when the two sides of a fold differ in their classes.
 _NEED_EVERY_CLASS = {"neg_log_loss", "neg_brier_score"}

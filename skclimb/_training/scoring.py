@@ -11,9 +11,9 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from skclimb._boosters import Quantile, find_adapter
-from skclimb._boosters.chain import final_estimator
 from skclimb._compat.scorers import positive_label, scorer_name, scorer_parts
-from skclimb._training.dataset import Dataset
+from skclimb._folds.dataset import Dataset
+from skclimb._nesting import final_estimator
 
 
 def quantile_scorer(estimators: Iterable[Any], noun: str) -> Any:

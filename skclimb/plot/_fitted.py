@@ -6,8 +6,8 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from skclimb._boosters.chain import final_estimator
-from skclimb._ensemble.base import HillClimbEnsemble
+from skclimb._blend.base import HillClimbEnsemble
+from skclimb._nesting import final_estimator
 from skclimb.result import HillClimbResult
 from skclimb.search import EarlyStoppingRandomSearch
 

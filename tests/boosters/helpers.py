@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import is_classifier
 
-from skclimb._boosters import Rows, Session, find_adapter
+from skclimb._boosters import Boosting, Rows, find_adapter
+from skclimb._training.train import boost_fold
 
 
 @dataclass(frozen=True)
@@ -145,10 +146,10 @@ class Fold:
                 each()
             return len(curve) < stop
 
-        session = Session(
+        boosting = Boosting(
             self.train, self.valid, max_rounds, scoring, n_threads, self.shared, report
         )
-        return find_adapter(estimator).train(estimator, session), curve
+        return boost_fold(find_adapter(estimator), estimator, boosting), curve
 
     def refit(self, estimator, n_rounds):
         fresh = find_adapter(estimator).with_rounds(estimator, n_rounds)

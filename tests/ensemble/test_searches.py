@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor
-from tests.support import SPACE, SpyBooster, read_log, regression, with_row_ids
+from tests.support import SPACE, ids, regression, with_row_ids
 
 X, y = regression()
 FOLDS = list(KFold(3, shuffle=True, random_state=0).split(X))
@@ -39,12 +39,17 @@ def test_completed_candidates_become_members(in_pipeline):
 
 
 @pytest.mark.parametrize("race", [True, False])
-def test_no_candidate_is_trained_twice_on_a_fold(race, tmp_path, monkeypatch):
-    monkeypatch.setenv("SPY_LOG", str(tmp_path / "log"))
+def test_no_candidate_is_trained_twice_on_a_fold(race, monkeypatch):
+    fits, fit = [], XGBRegressor.fit
+
+    def spy(self, X, y, **params):
+        fits.append((*(getattr(self, name) for name in ("max_bin", *SPACE)), *ids(X)))
+        return fit(self, X, y, **params)
+
+    monkeypatch.setattr(XGBRegressor, "fit", spy)
     space = {"learning_rate": [0.1], "max_depth": [1, 2, 3], "subsample": [0.6, 0.7, 0.8, 0.9]}
-    search = EarlyStoppingRandomSearch(SpyBooster(), space, race=race, early_stopping_rounds=3)
+    search = EarlyStoppingRandomSearch(XGBRegressor(), space, race=race, early_stopping_rounds=3)
     fitted = HillClimbRegressor([search], cv=FOLDS, n_jobs=2).fit(with_row_ids(X), y)
-    fits = [(*entry["settings"], *entry["rows"]) for entry in read_log(tmp_path / "log")]
     assert len(set(fits)) == len(fits)
     as_sampled = [fit for fit in fits if fit[:2] == (None, 0.1)]
     assert len(as_sampled) == 3 * len(fitted.member_names_) + len(fitted.estimators_)

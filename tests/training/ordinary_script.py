@@ -92,6 +92,7 @@ class Model(Ridge):
 
 if __name__ == "__main__":
     warnings.simplefilter("error", UserWarning)
+    warnings.filterwarnings("ignore", "The blend does no better")
     member = make_pipeline(FunctionTransformer(lambda X: X + 1), Step(), Model())
     options = {"cv": 3, "memory": sys.argv[1], "n_jobs": int(sys.argv[2]), "random_state": 0}
     blend = HillClimbRegressor([member], **options)

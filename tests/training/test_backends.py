@@ -22,7 +22,7 @@ from xgboost.callback import TrainingCallback
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
 from skclimb._compat import backends
-from skclimb._parallel import Pool
+from skclimb._running.pool import Pool
 from tests.support import (
     SPACE,
     SpyBooster,

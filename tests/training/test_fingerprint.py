@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import rv_histogram
 
-from skclimb._training.fingerprint import Undigestible, fingerprint, passing_fingerprint
+from skclimb._running.fingerprint.digests import Undigestible, fingerprint, passing_fingerprint
 
 IMPORTS = """
 import collections, configparser, dataclasses, enum, functools, importlib, sys, threading, types

@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
-from skclimb._training.fingerprint import fingerprint
+from skclimb._running.fingerprint.digests import fingerprint
 from tests import support
 from tests.support import SPACE, SpyBooster, SpyRidge, read_log, regression, with_row_ids
 

@@ -12,7 +12,7 @@ from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.likelihood import LogLoss
-from skclimb._climb.threads import Threads
+from skclimb._threads import Threads
 
 _THREADED_ROWS = 2**15  # fewer are scored before a thread has woken
 _TILE_CELLS = 2**16  # half a megabyte of float64 stays in the cache between passes

@@ -15,7 +15,7 @@ from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.rows import RowKernel
 from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import SlopedMetric
-from skclimb._climb.threads import Threads
+from skclimb._threads import Threads
 
 _FIRST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads
 _FEW_CHANGES = 0.03  # beyond this share, reading every row in order is faster

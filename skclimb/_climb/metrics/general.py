@@ -14,8 +14,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from skclimb._climb.metrics.accuracy import most_probable
 from skclimb._climb.metrics.base import Metric, Rows
-from skclimb._climb.target import Target, as_text
+from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task, positive_label
+from skclimb._targets import as_text
 
 
 class _Called(Metric):

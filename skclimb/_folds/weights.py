@@ -15,10 +15,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skclimb._boosters import find_adapter
-from skclimb._boosters.chain import final_estimator, final_prefix, unwrap
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
-from skclimb._training.dataset import Dataset
-from skclimb._training.recipe import nested_estimators
+from skclimb._folds.dataset import Dataset
+from skclimb._nesting import final_estimator, final_prefix, nested_estimators, unwrap
 
 
 def weight_param(estimator: Any) -> str | None:

@@ -25,9 +25,9 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skclimb._training.contents import table_contents
-from skclimb._training.definitions import name_of, parts_of
-from skclimb._training.libraries import is_library, library_version
+from skclimb._running.fingerprint.libraries import is_library, library_version
+from skclimb._running.fingerprint.tables import table_contents
+from skclimb._running.fingerprint.user_code import name_of, parts_of
 
 _PLAIN = {str, int, float, bool, bytes, complex, types.NoneType}
 _CONTAINERS = (dict, list, tuple, set, frozenset)

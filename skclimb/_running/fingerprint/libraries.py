@@ -50,5 +50,5 @@ def _library_folders() -> tuple[str, ...]:
 @cache
 def _own_source() -> str:
     # Installs from git share a version number.
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    files = sorted(Path(__file__).parents[2].rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -12,15 +12,8 @@ from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from skclimb._boosters.chain import unwrap
-from skclimb._climb.constant import warn_if_no_better_than_constant
-from skclimb._climb.engine import check_climb, climb, score_predictions
-from skclimb._climb.options import ClimbOptions
-from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
-from skclimb._compat.scorers import scorer_for_labels
-from skclimb._ensemble.composition import HasMembers, active, check_names
-from skclimb._ensemble.library import Failures, Member, cross_validate, out_of_fold
-from skclimb._ensemble.members import (
+from skclimb._base import COMMON_CONSTRAINTS, warn_of_unweighted
+from skclimb._blend.members import (
     SearchEntry,
     check_member,
     check_member_params,
@@ -28,13 +21,20 @@ from skclimb._ensemble.members import (
     plan_entries,
     searches_splitter,
 )
-from skclimb._training.base import COMMON_CONSTRAINTS, warn_of_unweighted
-from skclimb._training.dataset import Dataset
+from skclimb._blend.naming import HasMembers, active, check_names
+from skclimb._blend.out_of_fold import Failures, Member, cross_validate, out_of_fold
+from skclimb._climb.constant import warn_if_no_better_than_constant
+from skclimb._climb.engine import check_climb, climb, score_predictions
+from skclimb._climb.options import ClimbOptions
+from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
+from skclimb._compat.scorers import scorer_for_labels
+from skclimb._folds.dataset import Dataset
+from skclimb._nesting import unwrap
+from skclimb._running.cache import open_store
+from skclimb._running.runner import Runner
+from skclimb._seeds import Seed
 from skclimb._training.evaluate import predictions_of
 from skclimb._training.job import Job
-from skclimb._training.recipe import Seed
-from skclimb._training.runner import Runner
-from skclimb._training.store import open_store
 from skclimb.summary import Summary
 
 _CONSTRAINTS = {

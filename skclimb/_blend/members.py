@@ -12,26 +12,24 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from skclimb._boosters import safe_clone
-from skclimb._boosters.chain import final_estimator, final_prefix, with_final
 from skclimb._climb.engine import score_predictions
 from skclimb._compat.estimators import check_own_params, full_repr
-from skclimb._folds import draw_seed
+from skclimb._folds.dataset import Dataset
+from skclimb._nesting import final_estimator, final_prefix, nested_estimators, with_final
+from skclimb._running.fingerprint.digests import passing_fingerprint
 from skclimb._search.plan import Plan, check_search, plan_search, sample_estimators
-from skclimb._training.dataset import Dataset
-from skclimb._training.evaluate import predictions_of
-from skclimb._training.fingerprint import passing_fingerprint
-from skclimb._training.job import Job
-from skclimb._training.recipe import (
-    Seed,
+from skclimb._seeds import Seed, draw_seed
+from skclimb._training.configure import (
     check_fit_params,
     check_predicts,
     check_trainable,
     find_offsets,
-    nested_estimators,
     own_limits,
     settle,
     with_stopping,
 )
+from skclimb._training.evaluate import predictions_of
+from skclimb._training.job import Job
 from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
 from skclimb.search import EarlyStoppingRandomSearch
 

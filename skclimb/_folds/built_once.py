@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 
-class Shared:
+class BuiltOnce:
     """Keeps the `capacity` values last used, so memory does not grow with the candidates."""
 
     def __init__(self, capacity: int) -> None:

@@ -1,11 +1,11 @@
-"""What all adapters share: aliases, parameter checks, copies and limits."""
+"""What the rest of the package may ask of a boosting library."""
 
 from __future__ import annotations
 
 import copy
 import difflib
 import inspect
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, lru_cache
@@ -14,18 +14,28 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from skclimb._boosters.offsets import through_link
-from skclimb._boosters.protocol import UNSET, Adapter, Rows, Session, Trained
+from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
+from skclimb._boosters.links import through_link
 from skclimb._boosters.quantiles import Quantile
-from skclimb._boosters.subclasses import train_subclass
 
 #: Few enough to halve the cost of a leaf, and enough to rank candidates as well as 256 do.
 COARSE_BINS = 32
 
 
-class BaseAdapter(Adapter):
-    """An adapter, given a description of its library and a way to `boost`."""
+class Adapter(ABC):
+    """One boosting library: a description of it, and four methods to write.
 
+    It holds no state, and changes an estimator only where a method says "in place".
+    """
+
+    #: Whether training holds the GIL so much that processes beat threads.
+    prefers_processes: ClassVar[bool] = False
+    #: Whether classifiers accept only the labels 0..K-1, all present.
+    needs_encoded_labels: ClassVar[bool] = False
+    #: Whether an unseeded booster always gives the same model, sparing NumPy's global generator.
+    has_fixed_default_seed: ClassVar[bool] = True
+    #: Parameters of `fit` that hold a starting score per row.
+    offset_params: ClassVar[frozenset[str]] = frozenset()
     #: The library's regressor and classifier.
     estimator_types: ClassVar[tuple[type, ...]]
     #: Groups of names for one parameter.
@@ -53,7 +63,14 @@ class BaseAdapter(Adapter):
         """Return the built-in space, before the user's own settings are taken out of it."""
 
     @abstractmethod
-    def boost(self, model: Any, session: Session) -> Trained:
+    def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
+        """Return a copy whose first n rounds are the n-round model, or raise ValueError.
+
+        `n_classes` lets a classifier keep those defaults of its library that depend on the task.
+        """
+
+    @abstractmethod
+    def boost(self, model: Any, boosting: Boosting) -> Boosted:
         """Fit `model` in place as the library's own `fit` would, reporting every round.
 
         The model's own number of rounds and its own stopping are to be ignored.
@@ -153,28 +170,35 @@ class BaseAdapter(Adapter):
                 self.store(estimator, name, value)
 
     def default_space(self, estimator: Any) -> dict[str, Any]:
+        """Return the distributions to search when the user gives none."""
         return self._not_set(estimator, self.space(estimator))
 
     def check(self, estimator: Any, searched: Collection[str], fit_params: Collection[str]) -> None:
+        """Raise ValueError for misspelt or clashing parameters and for a passed validation set."""
         self._check_fit_params(fit_params)
         self._check_spelling(estimator, searched)
         self._check_aliases(estimator, searched)
 
     def configure(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        """Return a copy on which `params` take effect, whichever aliases either side uses."""
         # Samples from arrays are NumPy scalars, which some parameters reject.
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in params.items()}
         return self.replace(estimator, plain)
 
     def coarsen(self, estimator: Any) -> Any:
+        """Return a copy with fewer bins, for a cheap look, unless the user chose their number."""
         return self.fill(estimator, {self.bins_param: COARSE_BINS} if self.bins_param else {})
 
     def with_aliases_applied(self, estimator: Any) -> Any:
+        """Return a copy on which the user's settings take effect, under whichever alias."""
         return self.copy(estimator)
 
     def quiet(self, estimator: Any) -> Any:
+        """Return a copy that prints and writes nothing, unless the user asked it to."""
         return self.copy(estimator)
 
     def seeded(self, estimator: Any, seed: int) -> Any:
+        """Return a copy with `seed`, unless it has a seed under any alias."""
         own = self.setting(estimator, "random_state")
         if isinstance(own, np.random.RandomState | np.random.Generator):
             # A generator would give every fit another model, and be advanced by each.
@@ -183,44 +207,45 @@ class BaseAdapter(Adapter):
         return self.fill(estimator, {"random_state": int(seed) % 2**31})
 
     def own_limits(self, estimator: Any) -> tuple[int | None, int | None]:
+        """Return the patience and the most rounds that the user set on the booster, if any."""
         patience = self.setting(estimator, self.patience_param, 0)
         rounds = self.setting(estimator, self.rounds_param)
         return int(patience) if patience > 0 else None, None if rounds is None else int(rounds)
 
     def learning_rate(self, estimator: Any) -> float:
+        """Return the rate in effect. `configure` sets it under the name `learning_rate`."""
         return float(self.setting(estimator, "learning_rate", self.default_rate))
 
-    def train(self, estimator: Any, session: Session) -> Trained:
-        estimator = self.copy(estimator)
-        self.suit_features(estimator, session.train.X)
-        if type(estimator).fit is not self.library_class(estimator).fit:
-            return train_subclass(self, estimator, session)
-        return self.boost(estimator, session)
-
     def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
+        """Return a copy that trains exactly `n_rounds`, with stopping off."""
         params = {self.rounds_param: int(n_rounds), self.patience_param: UNSET}
         return self.replace(estimator, params)
 
     def default_scoring(self, estimator: Any) -> str | None:
+        """Return the scorer that equals the estimator's `score`, if that takes no weights."""
         return None
 
     def quantiles(self, estimator: Any) -> list[Quantile]:
+        """Return the quantiles or expectiles that the estimator's loss aims at, if any."""
         return []
 
     def encodes_targets(self, estimator: Any, fit_params: Mapping[str, Any]) -> bool:
+        """Return whether it makes features from the targets, whatever their rows' weights."""
         return False
 
-    def check_predicts(self, estimator: Any) -> None:
-        pass
+    def check_predicts(self, estimator: Any) -> None:  # noqa: B027
+        """Raise ValueError for a classifier that would give neither labels nor probabilities."""
 
-    def suit_features(self, model: Any, X: Any) -> None:
-        pass
+    def suit_features(self, model: Any, X: Any) -> None:  # noqa: B027
+        """Ready our own copy for X, in place; raise ValueError if the library would crash on X."""
 
     def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
+        """Return a fitted model's `predict` or `predict_proba`, starting from `offsets`."""
         raw = model.predict(X, **self.raw_score_params)
         return through_link(raw, getattr(model, method)(X), offsets)
 
     def thread_limit(self, estimator: Any, n_threads: int | None) -> AbstractContextManager[None]:
+        """Limit the threads of our own copy, fitted or not, in place and for a `with` block."""
         name = self.threads_param
         return self.borrowed(estimator, {name: n_threads} if name and n_threads else {})
 

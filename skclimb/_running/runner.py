@@ -11,17 +11,18 @@ from functools import partial
 from sklearn import get_config
 
 from skclimb._boosters import find_adapter
-from skclimb._boosters.chain import final_estimator
 from skclimb._compat.backends import Lost
-from skclimb._parallel import Cores, Pool
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.preprocessing import describe_preparation
+from skclimb._nesting import final_estimator
 from skclimb._progress import Progress
-from skclimb._training.dataset import Dataset
-from skclimb._training.fingerprint import Survey, passing_fingerprint
-from skclimb._training.functions import own_classes_kept, with_own_functions
+from skclimb._running.cache import Store, find_change
+from skclimb._running.fingerprint.digests import Survey, passing_fingerprint
+from skclimb._running.pool import Pool
+from skclimb._running.script_code import own_classes_kept, with_own_functions
+from skclimb._threads import Cores
 from skclimb._training.job import Job, Result, join_folds
-from skclimb._training.prepare import describe_preparation
-from skclimb._training.store import Store, find_change
-from skclimb._training.work import Work, new_preparations
+from skclimb._training.train import Work, new_preparations
 
 
 class Runner:

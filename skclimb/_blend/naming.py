@@ -9,8 +9,8 @@ from typing import Any, Self
 from sklearn.base import ClassifierMixin
 from sklearn.utils import get_tags
 
+from skclimb._base import CrossValidating
 from skclimb._compat.estimators import name_estimators
-from skclimb._training.base import CrossValidating
 
 
 def _is_pair(item: Any) -> bool:

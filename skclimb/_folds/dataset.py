@@ -8,13 +8,20 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from sklearn.utils import check_array, indexable
+from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from skclimb._climb.target import as_text
 from skclimb._compat.rows import count_rows, take
-from skclimb._folds import Split, check_no_missing, draw_folds
+from skclimb._folds.splits import Split, draw_folds
+from skclimb._targets import (
+    as_text,
+    check_no_missing,
+    read_labels,
+    read_numbers,
+    read_weights,
+    sorted_classes,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +89,7 @@ def build_dataset(
         byte_classes, y = np.unique(np.asarray(y, dtype=bytes)), as_text(np.asarray(y))
     if y is not None:
         y = _check_target(y, n_rows, task)
-    weights = None if sample_weight is None else _check_weights(sample_weight, n_rows)
+    weights = read_weights(sample_weight, n_rows)
     classes = _find_classes(y) if task == "classifier" and y.ndim == 1 else None
     cv, splits = draw_folds(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
     for fold, sides in enumerate(splits):
@@ -115,25 +122,13 @@ def _check_target(y: Any, n_rows: int, task: str | None) -> np.ndarray:
             f"X and y have inconsistent numbers of samples: X has {n_rows:,} rows and y has "
             f"shape {y.shape}. Give a dense y with one row for each row of X."
         )
-    if y.dtype.kind == "c":
-        raise ValueError("Complex data not supported in y.")
     if y.ndim == 2 and y.shape[1] == 1:
         y = column_or_1d(y, warn=True)
+    if task == "regressor":
+        return read_numbers(y, parse_text=True)
+    if task == "classifier":
+        return read_labels(y)
     check_no_missing(y, "y")
-    if task == "regressor" and y.dtype.kind not in "iuf":
-        try:
-            return y.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"A regressor needs a numeric y ({error}). For labels, use a classifier."
-            ) from error
-    if task == "classifier" and y.dtype == object:
-        # Numbers or booleans held as objects, as pandas leaves them once gaps are dropped.
-        is_text = np.frompyfunc(lambda label: isinstance(label, str), 1, 1)(y).astype(bool)
-        if not is_text.any():
-            return np.array(y.tolist())
-        if not is_text.all():
-            raise ValueError("y mixes text and numbers. Convert all its labels to one type.")
     return y
 
 
@@ -144,23 +139,4 @@ def _find_classes(y: np.ndarray) -> np.ndarray:
             f"Unknown label type: {kind}. A classifier needs class labels in y; for a "
             "continuous target use a regressor."
         )
-    classes = np.unique(y)
-    if len(classes) < 2:
-        raise ValueError("y has only one class. A classifier needs at least two.")
-    return classes
-
-
-def _check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weights.shape not in {(n_rows,), (n_rows, 1)}:
-        raise ValueError(
-            f"sample_weight has shape {weights.shape} but X has {n_rows:,} rows. "
-            "Give one weight a row."
-        )
-    if (weights < 0).any():
-        raise ValueError("sample_weight has negative values. Weights must be zero or more.")
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero. At least one weight must be non-zero.")
-    return weights.ravel()
+    return sorted_classes(y)

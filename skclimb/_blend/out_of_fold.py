@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from skclimb._ensemble.members import SearchEntry
+from skclimb._blend.members import SearchEntry
+from skclimb._folds.dataset import Dataset
+from skclimb._running.runner import Runner
 from skclimb._search.results import record_results
 from skclimb._search.track import run_search
-from skclimb._training.dataset import Dataset
+from skclimb._training.configure import with_rounds
 from skclimb._training.doubts import warn_of_rounds
 from skclimb._training.job import Job, Result
-from skclimb._training.recipe import with_rounds
-from skclimb._training.runner import Runner
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from skclimb._training.libraries import is_installed, is_library
+from skclimb._running.fingerprint.libraries import is_installed, is_library
 
 #: What Python itself keeps in a class or a module, and changes as it runs or as files move.
 _BOOKKEEPING = {

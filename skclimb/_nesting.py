@@ -1,8 +1,9 @@
-"""Finding the final estimator under Pipelines and target transformers, in any order and depth."""
+"""Estimators inside one another: the final one under Pipelines and target transformers, or all."""
 
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
@@ -53,3 +54,12 @@ def with_final(estimator: Any, final: Any) -> Any:
     """Return `estimator` ending in `final`. The other steps are shared, not copied."""
     link = unwrap(estimator)
     return final if link is None else rewrap(estimator, with_final(link[1], final))
+
+
+def nested_estimators(estimator: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the estimator, under the path "", and every one inside it, outer ones first."""
+    yield "", estimator
+    params = estimator.get_params(deep=True)
+    for path in sorted(params, key=lambda path: path.count("__")):
+        if hasattr(type(params[path]), "get_params"):
+            yield path, params[path]

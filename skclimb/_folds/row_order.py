@@ -14,7 +14,7 @@ import numpy as np
 from scipy.stats import f, spearmanr
 
 from skclimb._compat.rows import take
-from skclimb._training.dataset import Dataset
+from skclimb._folds.dataset import Dataset
 
 _SAMPLED_ROWS = 200
 _LEAST_DATES = 10

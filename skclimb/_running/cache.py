@@ -16,10 +16,10 @@ import numpy as np
 import scipy
 import sklearn
 
-from skclimb._boosters.chain import final_estimator
-from skclimb._training.dataset import Dataset
-from skclimb._training.fingerprint import Survey, Undigestible, fingerprint, survey
-from skclimb._training.functions import own_classes_kept
+from skclimb._folds.dataset import Dataset
+from skclimb._nesting import final_estimator
+from skclimb._running.fingerprint.digests import Survey, Undigestible, fingerprint, survey
+from skclimb._running.script_code import own_classes_kept
 from skclimb._training.job import Job, Result
 
 # A fit has one dataset, but a blend's searches may each have a store.

@@ -16,16 +16,16 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
 
 from skclimb._boosters import safe_clone
-from skclimb._boosters.chain import final_estimator
-from skclimb._climb.target import as_text
 from skclimb._compat.rows import take
+from skclimb._folds.dataset import Dataset, build_dataset
+from skclimb._folds.row_order import warn_of_row_order
+from skclimb._folds.weights import scorer_takes_weights, weight_param
+from skclimb._nesting import final_estimator
 from skclimb._progress import Progress
-from skclimb._training.dataset import Dataset, build_dataset
-from skclimb._training.order import warn_of_row_order
-from skclimb._training.recipe import Seed
-from skclimb._training.runner import Runner
-from skclimb._training.store import open_store
-from skclimb._training.weights import scorer_takes_weights, weight_param
+from skclimb._running.cache import open_store
+from skclimb._running.runner import Runner
+from skclimb._seeds import Seed
+from skclimb._targets import as_text
 
 COMMON_CONSTRAINTS: dict[str, Any] = {
     "cv": ["cv_object"],

@@ -3,41 +3,23 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
 from skclimb._boosters import find_adapter, is_booster, safe_clone
-from skclimb._boosters.chain import final_estimator, final_prefix, with_final
 from skclimb._compat.estimators import hidden_shuffle
-from skclimb._folds import draw_seed, is_splitter, seeded_splitter
-from skclimb._training.dataset import Dataset
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.splits import is_splitter, seeded_splitter
+from skclimb._nesting import final_estimator, final_prefix, nested_estimators, with_final
+from skclimb._seeds import Seed
 from skclimb._training.job import Stopping
 
 DEFAULT_PATIENCE = 20
 DEFAULT_MAX_ROUNDS = 10_000
-
-
-class Seed(NamedTuple):
-    value: int
-    #: False if it is fresh entropy, which still keeps estimators off NumPy's global generator.
-    is_given: bool
-
-    @classmethod
-    def draw(cls, random_state: Any) -> Seed:
-        return cls(draw_seed(random_state), random_state is not None)
-
-
-def nested_estimators(estimator: Any) -> Iterator[tuple[str, Any]]:
-    """Yield the estimator, under the path "", and every one inside it, outer ones first."""
-    yield "", estimator
-    params = estimator.get_params(deep=True)
-    for path in sorted(params, key=lambda path: path.count("__")):
-        if hasattr(type(params[path]), "get_params"):
-            yield path, params[path]
 
 
 def _swap(estimator: Any, path: str, replacement: Any) -> Any:

@@ -16,24 +16,15 @@ from sklearn.model_selection import (
     check_cv,
 )
 from sklearn.preprocessing import LabelEncoder
-from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skclimb._compat.rows import count_rows
+from skclimb._seeds import draw_seed
+from skclimb._targets import check_no_missing
 
 Split = tuple[np.ndarray, np.ndarray]
-_SEED_LIMIT = 2**31 - 1  # the boosters take a signed 32-bit seed
 _DEFAULT_FOLDS = 5
 _MOST_FOLD_NUMBERS = 100
-
-
-def draw_seed(random_state: Any) -> int:
-    """Return one integer seed, advancing neither the user's generator nor NumPy's."""
-    if isinstance(random_state, Integral):
-        return int(random_state) % _SEED_LIMIT
-    if random_state is None:
-        return int(np.random.default_rng().integers(_SEED_LIMIT))
-    return int(copy.deepcopy(check_random_state(random_state)).randint(_SEED_LIMIT))
 
 
 def is_splitter(candidate: Any) -> bool:
@@ -160,26 +151,6 @@ def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
         )
     check_no_missing(labels, "groups")
     return LabelEncoder().fit_transform(labels.ravel())
-
-
-def check_no_missing(values: np.ndarray, name: str) -> None:
-    """Refuse NaN, infinity, None and pandas' NA."""
-    if values.dtype.kind == "f":
-        missing = ~np.isfinite(values)
-    elif values.dtype.kind == "O":
-        # NaN and NaT differ from themselves; comparing pandas' NA gives NA, not a boolean.
-        is_missing = np.frompyfunc(
-            lambda value: value is None or str(value == value) != "True", 1, 1
-        )
-        missing = is_missing(values).astype(bool)
-    else:
-        return
-    rows = np.flatnonzero(missing.reshape(len(values), -1).any(axis=1))
-    if len(rows):
-        raise ValueError(
-            f"Input {name} contains NaN, infinity or a missing value in {len(rows):,} of "
-            f"{len(values):,} rows (first: row {rows[0]}). Drop or fill those rows."
-        )
 
 
 def _positions(side: Any, n_rows: int) -> np.ndarray:

@@ -14,13 +14,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from skclimb._boosters import Rows, safe_clone
-from skclimb._boosters.chain import final_estimator, rewrap, unwrap, with_final
 from skclimb._compat.rows import take
-from skclimb._training.dataset import Dataset
+from skclimb._folds.built_once import BuiltOnce
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
+from skclimb._nesting import final_estimator, rewrap, unwrap, with_final
+from skclimb._threads import limited
 from skclimb._training.job import Job
-from skclimb._training.shared import Shared
-from skclimb._training.threads import limited
-from skclimb._training.weights import needs_weightless_rows_dropped, weight_param
 
 
 class _Probe(RegressorMixin, BaseEstimator):
@@ -45,7 +45,7 @@ class Prepared:
     #: Fitted, outermost first.
     wrappers: list[Any]
     #: For what the boosters build from these rows, such as bins.
-    shared: Shared = field(default_factory=lambda: Shared(capacity=6))
+    shared: BuiltOnce = field(default_factory=lambda: BuiltOnce(capacity=6))
 
     @cached_property
     def classes(self) -> np.ndarray:

@@ -2,58 +2,15 @@
 
 from __future__ import annotations
 
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from skclimb._compat.backends import Lost, is_dask, run_in_workers
-
-
-def core_budget(n_jobs: int | None) -> int | None:
-    """Return the cores to use, or None if neither `n_jobs` nor `parallel_config` sets them."""
-    if n_jobs == 0:
-        raise ValueError("n_jobs=0 has no meaning. Use None, a number of cores, or -1 for all.")
-    cores = int(joblib.effective_n_jobs(n_jobs))
-    return None if n_jobs is None and cores == 1 else cores
-
-
-def limit_native_threads(n_threads: int | None) -> AbstractContextManager[Any]:
-    """Limit BLAS in this process and OpenMP in this thread."""
-    if n_threads is None:
-        return nullcontext()
-    return _thread_pools(len(sys.modules)).limit(limits=n_threads)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    # Finding the pools takes milliseconds, and only an import can add one.
-    return ThreadpoolController()
-
-
-@dataclass(frozen=True)
-class Cores:
-    """A task's share of the budget."""
-
-    #: Threads for each model; None leaves the estimator's own setting.
-    n_threads: int | None
-    #: Held while a model trains. Tasks in one process share it, so no core waits for a slow task.
-    slots: threading.Semaphore
-    cancelled: threading.Event
-
-    @classmethod
-    def divide(cls, n_cores: int | None, n_models: int) -> Cores:
-        n_slots = min(n_cores or 1, n_models)
-        n_threads = None if n_cores is None else n_cores // n_slots
-        return cls(n_threads, threading.Semaphore(n_slots), threading.Event())
-
+from skclimb._threads import Cores, core_budget, limit_native_threads
 
 Task = Callable[[Any, Cores], Any]
 

@@ -3,51 +3,54 @@
 from __future__ import annotations
 
 import copy
+import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import is_classifier
+from sklearn.svm import SVC, LinearSVC, LinearSVR, NuSVC
 from sklearn.utils.validation import has_fit_parameter
 
-from skclimb._boosters import Rows, Session, Trained, find_adapter, safe_clone
-from skclimb._boosters.chain import final_estimator
+from skclimb._boosters import Adapter, Boosted, Boosting, Rows, find_adapter, safe_clone
 from skclimb._boosters.offsets import with_offsets
-from skclimb._folds import draw_splits, within_groups
-from skclimb._parallel import Cores
-from skclimb._training.dataset import Dataset
+from skclimb._folds.built_once import BuiltOnce
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.preprocessing import Prepared, features, prepare
+from skclimb._folds.splits import draw_splits, within_groups
+from skclimb._folds.weights import scorer_takes_weights
+from skclimb._nesting import final_estimator
+from skclimb._threads import Cores, limited, own_share
+from skclimb._training.configure import find_offsets, with_rounds
 from skclimb._training.evaluate import predictions_of, score_fold
 from skclimb._training.job import FoldResult, Job, Result, Stopping
 from skclimb._training.lockstep import Lockstep
-from skclimb._training.prepare import Prepared, features, prepare
-from skclimb._training.recipe import find_offsets, with_rounds
-from skclimb._training.shared import Shared
-from skclimb._training.threads import limited, own_share, reproducibly
-from skclimb._training.weights import scorer_takes_weights
+from skclimb._training.subclasses import boost_by_refitting
 from skclimb.labels import are_codes, decoding
 
 #: How many settings of the preprocessing keep their folds at a time.
 KEPT_PREPARATIONS = 4
+_PROCESS_WIDE_GENERATOR = threading.RLock()
 
 # A worker process is not told when a fit ends, so it keeps the latest fit's folds only.
-_in_worker = Shared(capacity=1)
+_in_worker = BuiltOnce(capacity=1)
 
 
-def new_preparations(data: Dataset) -> Shared:
-    return Shared(KEPT_PREPARATIONS * len(data.splits))
+def new_preparations(data: Dataset) -> BuiltOnce:
+    return BuiltOnce(KEPT_PREPARATIONS * len(data.splits))
 
 
 class Work:
     """One job, bound to what a worker needs in order to run it as the caller would."""
 
     def __init__(
-        self, job: Job, config: dict[str, Any], preparation_key: str, preparations: Shared | None
+        self, job: Job, config: dict[str, Any], preparation_key: str, preparations: BuiltOnce | None
     ) -> None:
         self._job = job
         self._config = config
@@ -121,7 +124,7 @@ class Work:
             with (
                 self._groups_kept_whole(model, prepared) as groups,
                 limited(model, self._cores.n_threads),
-                reproducibly(model),
+                _reproducibly(model),
             ):
                 model.fit(train.X, train.y, **train.params, **groups)
             return self._finish(fold, prepared, model, 0, time.perf_counter() - start)
@@ -150,11 +153,11 @@ class Work:
         adapter = find_adapter(self._final)
         assert adapter is not None
 
-        def train(position: int) -> tuple[Prepared, Trained]:
+        def train(position: int) -> tuple[Prepared, Boosted]:
             with self._in_fold(folds[position]), lockstep.training(position):
                 prepared = self._prepare(folds[position])
                 assert prepared.valid is not None
-                session = Session(
+                boosting = Boosting(
                     train=self._encoded(prepared.train, prepared),
                     valid=self._encoded(prepared.valid, prepared),
                     max_rounds=stopping.max_rounds,
@@ -163,10 +166,10 @@ class Work:
                     shared=prepared.shared,
                     report=partial(lockstep.report, position),
                 )
-                return prepared, adapter.train(self._final, session)
+                return prepared, boost_fold(adapter, self._final, boosting)
 
         def finish(position: int) -> FoldResult:
-            prepared, trained = sessions[position]
+            prepared, trained = boosted[position]
             seconds, n_rounds = lockstep.seconds[position], lockstep.n_rounds
             if self._job.score_from_curve and trained.metric == stopping.scoring:
                 score = curves[position, n_rounds - 1]
@@ -175,18 +178,18 @@ class Work:
                 model = trained.truncate(n_rounds)
                 return self._finish(folds[position], prepared, model, n_rounds, seconds)
 
-        sessions = _side_by_side(train, len(folds), lockstep.abort)
+        boosted = _side_by_side(train, len(folds), lockstep.abort)
         if lockstep.aborted:
             return Result(timed_out=True)
         curves = lockstep.curves
         if not (defined := np.isfinite(curves[:, lockstep.n_rounds - 1])).all():
-            cause = f"{sessions[0][1].metric} is undefined in every round. Choose another metric."
+            cause = f"{boosted[0][1].metric} is undefined in every round. Choose another metric."
             return Result(error=ValueError(cause), error_fold=folds[defined.argmin()])
         return Result(
             curves=curves,
-            metric=sessions[0][1].metric,
+            metric=boosted[0][1].metric,
             n_rounds=lockstep.n_rounds,
-            n_leaves=sum(trained.count_leaves(lockstep.n_judged) for _, trained in sessions),
+            n_leaves=sum(trained.count_leaves(lockstep.n_judged) for _, trained in boosted),
             folds=_side_by_side(finish, len(folds), lockstep.abort),  # last: it cuts the models
         )
 
@@ -231,6 +234,15 @@ class Work:
         return result
 
 
+def boost_fold(adapter: Adapter, booster: Any, boosting: Boosting) -> Boosted:
+    """Boost a `stoppable` estimator in the calling thread, until told to stop."""
+    model = adapter.copy(booster)
+    adapter.suit_features(model, boosting.train.X)
+    if type(model).fit is not adapter.library_class(model).fit:
+        return boost_by_refitting(adapter, model, boosting)
+    return adapter.boost(model, boosting)
+
+
 def _rebuild(job: Job, config: dict[str, Any], preparation_key: str) -> Work:
     with config_context(**config):
         return Work(job, config, preparation_key, None)
@@ -245,3 +257,13 @@ def _side_by_side(function: Callable[[int], Any], count: int, abort: Callable[[]
         except BaseException:
             abort()
             raise
+
+
+def _reproducibly(estimator: Any) -> AbstractContextManager[Any]:
+    """Serialise the fits that seed liblinear's or libsvm's one generator a process."""
+    draws = (
+        isinstance(estimator, LinearSVC | LinearSVR)
+        or getattr(estimator, "solver", None) == "liblinear"
+        or (isinstance(estimator, SVC | NuSVC) and estimator.probability is True)
+    )
+    return _PROCESS_WIDE_GENERATOR if draws else nullcontext()

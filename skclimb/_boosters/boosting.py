@@ -1,0 +1,52 @@
+"""What an adapter is given to boost one fold, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+#: As a parameter's value inside an adapter: go back to the library's default.
+UNSET: Any = object()
+
+
+class Rows(NamedTuple):
+    """Data as it reaches the booster, after any preprocessing.
+
+    `params` are keyword arguments of the booster's `fit`. Those with a value per row
+    (`sample_weight`, `base_margin`, ...) are already cut to these rows, and have the same names
+    for training and validation rows.
+    """
+
+    X: Any
+    y: Any
+    params: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """One booster's training on one fold."""
+
+    train: Rows
+    valid: Rows
+    max_rounds: int
+    #: A scikit-learn scorer name, to follow if the library can compute it.
+    scoring: str | None
+    #: None leaves the estimator's own setting alone.
+    n_threads: int | None
+    #: `shared(key, build)` returns what `build()` made for this fold under `key`, built once.
+    shared: Callable[[Hashable, Callable[[], Any]], Any]
+    #: Takes each round's value of the curve (greater is better) and of the loss being trained,
+    #: both on the validation rows. False ends training. May block.
+    report: Callable[[float, float], bool]
+
+
+class Boosted(NamedTuple):
+    """A booster after its boosting."""
+
+    #: The name of the curve: the scorer's where it was followed, else the library's for it.
+    metric: str
+    #: Leaves in the first n rounds: a cost that does not depend on the clock.
+    count_leaves: Callable[[int], int]
+    #: The fitted estimator that `with_rounds(estimator, n).fit` would give. Call it once.
+    truncate: Callable[[int], Any]

@@ -1,0 +1,1 @@
+"""Preparing folds: the checked data, its splits, and the preprocessing fitted on each."""

@@ -1,0 +1,128 @@
+"""Checking targets, labels and weights, for the estimators and the climb alike."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from skclimb._typing import Column
+
+
+def read_numbers(y: Column, *, parse_text: bool) -> np.ndarray:
+    """Return a regression's target. Integers stay integers.
+
+    Text such as "1.5" is parsed only where an estimator has said that y is no labels.
+    """
+    values = as_floats(y, "y") if np.ma.isMaskedArray(y) else np.asarray(y)
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported in y.")
+    check_no_missing(values, "y")
+    if values.dtype.kind in "iuf":
+        return values
+    try:
+        return values.astype(np.float64) if parse_text else as_floats(values, "y")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "A regression needs a numeric y. For class labels, use a "
+            "classifier, or a classification metric such as scoring='neg_log_loss'."
+        ) from error
+
+
+def read_labels(y: Column) -> np.ndarray:
+    """Return class labels in a form that sorts, and that scikit-learn's metrics take."""
+    labels = np.asarray(y)
+    check_no_missing(labels, "y")
+    if labels.dtype != object:
+        return labels
+    are_text = {issubclass(kind, str) for kind in set(map(type, labels.flat))}
+    if len(are_text) > 1:
+        raise ValueError("y mixes text and numbers. Convert all its labels to one type.")
+    # Numbers or booleans held as objects, as pandas leaves them once gaps are dropped.
+    return labels if True in are_text else np.array(labels.tolist())
+
+
+def sorted_classes(labels: np.ndarray) -> np.ndarray:
+    """Return the distinct labels, of which there must be two."""
+    # np.unique would sort every row, which is slow for Python strings.
+    classes = np.unique(np.array(list(set(labels)), object) if labels.dtype == object else labels)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y holds one class only, {classes.tolist()}; classification needs two or more."
+        )
+    return classes
+
+
+def read_weights(sample_weight: Column | None, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = as_floats(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    if weights.shape not in {(n_rows,), (n_rows, 1)}:
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but there are {n_rows:,} rows. Give one "
+            "weight a row."
+        )
+    check_no_missing(weights, "sample_weight")
+    if weights.min() < 0:
+        raise ValueError("sample_weight has negative values. Weights must be non-negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least one weight must be non-zero.")
+    return weights.ravel()
+
+
+def as_text(labels: Any) -> Any:
+    """Bytes, or a sequence of them, as text that sorts alike. Anything else is left as it is."""
+    items = labels.flat if isinstance(labels, np.ndarray) else labels
+    first = next(iter(items), None) if isinstance(items, list | tuple | np.flatiter) else items
+    if not isinstance(first, bytes):
+        return labels
+    try:
+        return np.char.decode(np.asarray(labels, dtype=bytes), "utf-8")[()]
+    except UnicodeDecodeError:
+        return np.char.decode(np.asarray(labels, dtype=bytes), "latin-1")[()]
+
+
+def as_floats(values: Any, what: str) -> np.ndarray:
+    """An array of float32 or float64, with NaN for any kind of missing value."""
+    if issparse(values):
+        raise ValueError(f"{what} is sparse. Pass a dense array: use .toarray().")
+    if hasattr(values, "collect"):
+        raise ValueError(f"{what} is lazy. Call .collect() on it.")
+    if np.ma.isMaskedArray(values):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O" and hasattr(values, "isna"):  # pandas.NA is no float
+            array = np.where(np.asarray(values.isna()), np.nan, array)
+        if array.dtype.kind not in "fiubO" or (
+            array.dtype.kind == "O" and any(isinstance(item, str | bytes) for item in array.flat)
+        ):
+            raise ValueError(f"it holds text or other values, such as {array.ravel()[:1].tolist()}")
+        narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+        return array.astype(np.float32 if narrow else np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{what} is not an array of numbers: {error}. Drop it if it is an id or the target; "
+            "otherwise convert it to numbers."
+        ) from None
+
+
+def check_no_missing(values: np.ndarray, name: str) -> None:
+    """Refuse NaN, infinity, None and pandas' NA."""
+    if values.dtype.kind == "f":
+        missing = ~np.isfinite(values)
+    elif values.dtype.kind == "O":
+        # NaN and NaT differ from themselves; comparing pandas' NA gives NA, not a boolean.
+        is_missing = np.frompyfunc(
+            lambda value: value is None or str(value == value) != "True", 1, 1
+        )
+        missing = is_missing(values).astype(bool)
+    else:
+        return
+    rows = np.flatnonzero(missing.reshape(len(values), -1).any(axis=1))
+    if len(rows):
+        raise ValueError(
+            f"Input {name} contains NaN, infinity or a missing value in {len(rows):,} of "
+            f"{len(values):,} rows (first: row {rows[0]}). Drop or fill those rows."
+        )

@@ -1,0 +1,47 @@
+"""The kinds of argument that recur."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Table(Protocol):
+    """X as the user holds it: an array, a DataFrame, a sparse matrix or a list of rows."""
+
+    def __getitem__(self, rows: Any, /) -> Any: ...
+
+
+class Estimator(Protocol):
+    """Anything that follows scikit-learn's conventions. What else it offers varies by class."""
+
+    def fit(self, *args: Any, **params: Any) -> Any: ...
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+    def set_params(self, **params: Any) -> Any: ...
+
+    def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+class Splitter(Protocol):
+    def split(self, *args: Any) -> Iterable[Any]: ...
+
+    def get_n_splits(self, *args: Any) -> int: ...
+
+
+#: A value for each row, as the user holds it: y, sample_weight or groups.
+Column: TypeAlias = ArrayLike
+#: A function of (estimator, X, y). Greater is better.
+Scorer: TypeAlias = Callable[..., Any]
+#: A scorer or its name.
+Scoring: TypeAlias = str | Scorer
+#: `cv` as users give it; an iterable holds splits or fold numbers.
+Cv: TypeAlias = int | Splitter | Iterable[Any] | None
+RandomState: TypeAlias = int | np.random.RandomState | None
+Params: TypeAlias = dict[str, Any]
