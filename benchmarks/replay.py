@@ -3,7 +3,7 @@
     python -m benchmarks.replay RECORDINGS [--blend]
 
 Each recording is raced many times, on random subsets of its candidates and with each fold taking
-its turn as the one looked at. Times are recorded CPU times; a refit is taken to cost half as much
+its turn as the one screened. Times are recorded CPU times; a refit is taken to cost half as much
 as its three folds. Test losses are those of the fold models, averaged.
 """
 
@@ -11,54 +11,60 @@ from __future__ import annotations
 
 import argparse
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
+from xgboost import XGBRegressor
 
 from benchmarks.search_boosters import MAX_ROUNDS
-from skclimb import hill_climb
-from skclimb._search.race import LOOK_RATE, race
-from skclimb._search.trial import Outcome, Trial
+from skclimb import EarlyStoppingRandomSearch, hill_climb
+from skclimb._folds.dataset import build_dataset
+from skclimb._progress import Progress
+from skclimb._search.candidate import Candidate
+from skclimb._search.plan import Plan
+from skclimb._search.race import SCREENING_RATE, Race
+from skclimb._seeds import Seed
+from skclimb._training.job import FoldResult, Job, Result
 
 N_REPLAYS = 18
 N_RACED = 34
 
 
 class Replay:
-    """A `Track` that answers from a recording."""
+    """Stands in for the runner, and answers from a recording."""
 
-    n_folds = 3
+    progress = Progress()
 
     def __init__(self, recording: dict[str, Any], seed: int, for_blend: bool) -> None:
         chosen = np.random.default_rng(seed).permutation(len(recording["candidates"]))[:N_RACED]
         self.candidates = [recording["candidates"][index] for index in chosen]
-        self.look_fold = seed % self.n_folds
-        self.n_candidates = len(self.candidates)
-        self.n_train_rows = len(recording["y_oof"]) * 2 // 3
-        self.learning_rates = [candidate["rate"] for candidate in self.candidates]
-        self.max_rounds = [MAX_ROUNDS] * self.n_candidates
-        self.for_blend = for_blend
+        self.screened_fold = seed % 3
+        y = recording["y_oof"]
+        options = {"sample_weight": None, "groups": None, "params": {}, "cv": 3, "seed": 0}
+        self.data = build_dataset(y[:, None], y, kind="regressor", **options)
+        rates = {"learning_rate": [candidate["rate"] for candidate in self.candidates]}
+        search = EarlyStoppingRandomSearch(XGBRegressor(), rates, max_rounds=MAX_ROUNDS)
+        self.plan = Plan(search, self.data, Seed.draw(0), Job(search) if for_blend else None)
         self.cpu = 0.0
         self.completed: list[dict[str, Any]] = []
 
-    def run(self, trials: Sequence[Trial]) -> list[Outcome]:
-        return [self._run(trial) for trial in trials]
-
-    def _run(self, trial: Trial) -> Outcome:
-        candidate = self.candidates[trial.candidate]
-        in_full = trial == Trial(trial.candidate)
-        if not in_full and trial.learning_rate != LOOK_RATE:
-            raise ValueError(f"The recording holds nothing like {trial}.")
-        run = candidate["full"] if in_full else candidate["looks"][self.look_fold]
-        self.cpu += run["cpu"]
-        if in_full:
-            self.completed.append(run)
-        curves, n = run["curves"], run["n"]
-        status = "complete" if in_full else "pruned"
-        return Outcome(status, curves[:, n - 1], curves, n, int(run["leaves"].sum()))
+    def run(self, jobs: dict[Candidate, Job]) -> Iterator[tuple[Candidate, Result]]:
+        for candidate, job in jobs.items():
+            recorded = self.candidates[candidate.number]
+            if job.is_screening and job.learning_rate != SCREENING_RATE:
+                raise ValueError(f"The recording holds no run at the rate {job.learning_rate}.")
+            run = (
+                recorded["screening"][self.screened_fold] if job.is_screening else recorded["full"]
+            )
+            self.cpu += run["cpu"]
+            if not job.is_screening:
+                self.completed.append(run)
+            curves, n = run["curves"], run["n"]
+            folds = [FoldResult(0, scores={"score": score}) for score in curves[:, n - 1]]
+            yield candidate, Result(folds, curves, None, n, int(run["leaves"].sum()))
 
 
 def test_loss(recording: dict[str, Any], predictions: np.ndarray) -> float:
@@ -90,16 +96,16 @@ def blend_loss(recording: dict[str, Any], runs: list[dict[str, Any]]) -> float:
 
 def compare(recording: dict[str, Any], seed: int, for_blend: bool) -> list[float]:
     """One race against training everything: log ratios of time and losses, and the finalists."""
-    track = Replay(recording, seed, for_blend)
-    race(track)
-    everything = [candidate["full"] for candidate in track.candidates]
-    ratios = winner(recording, track.completed, track.cpu)
+    replay = Replay(recording, seed, for_blend)
+    Race(replay.plan, replay, "replay").run()
+    everything = [candidate["full"] for candidate in replay.candidates]
+    ratios = winner(recording, replay.completed, replay.cpu)
     ratios -= winner(recording, everything, sum(run["cpu"] for run in everything))
     if for_blend:
         ratios[2] = np.log(
-            blend_loss(recording, track.completed) / blend_loss(recording, everything)
+            blend_loss(recording, replay.completed) / blend_loss(recording, everything)
         )
-    return [*ratios, len(track.completed)]
+    return [*ratios, len(replay.completed)]
 
 
 def show(name: str, means: np.ndarray) -> None:

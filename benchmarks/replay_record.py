@@ -1,4 +1,4 @@
-"""Record XGBoost searches, every candidate in full and as the race looks at it, for `replay`.
+"""Record XGBoost searches, every candidate in full and as the race screens it, for `replay`.
 
 python -m benchmarks.replay_record DATA RECORDINGS --tables spam abalone --max-rows 4000
 """
@@ -19,7 +19,7 @@ from benchmarks.search_boosters import BOOSTERS, MAX_ROUNDS, PATIENCE
 from benchmarks.search_methods import N_CANDIDATES, xgboost_task
 from benchmarks.tables import TABLES, Table, load
 from skclimb._boosters.adapter import COARSE_BINS
-from skclimb._search.race import LOOK_PATIENCE, LOOK_RATE
+from skclimb._search.race import SCREENING_PATIENCE, SCREENING_RATE
 
 MOST_TEST_ROWS = 3000
 
@@ -68,12 +68,12 @@ def record(table: Table, seed: int, fixed_rate: float | None, auc: bool) -> dict
     for sampled in ParameterSampler(BOOSTERS["xgboost"].space, N_CANDIDATES, random_state=seed):
         rate = fixed_rate or sampled["learning_rate"]
         params = common | sampled | {"learning_rate": rate}
-        look = params | {"learning_rate": LOOK_RATE, "max_bin": COARSE_BINS}
+        screened = params | {"learning_rate": SCREENING_RATE, "max_bin": COARSE_BINS}
         candidates.append(
             {
                 "rate": rate,
                 "full": train(params, fine, PATIENCE, test),
-                "looks": [train(look, [fold], LOOK_PATIENCE) for fold in coarse],
+                "screening": [train(screened, [fold], SCREENING_PATIENCE) for fold in coarse],
             }
         )
     return {

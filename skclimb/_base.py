@@ -22,10 +22,11 @@ from skclimb._folds.row_order import warn_of_row_order
 from skclimb._folds.weights import scorer_takes_weights, weight_param
 from skclimb._nesting import final_estimator
 from skclimb._progress import Progress
-from skclimb._running.cache import open_store
+from skclimb._running.cache import Memory, open_cache
 from skclimb._running.runner import Runner
 from skclimb._seeds import Seed
 from skclimb._targets import as_text
+from skclimb._typing import Column, Cv, Estimator, Params, Scorer, Table
 
 COMMON_CONSTRAINTS: dict[str, Any] = {
     "cv": ["cv_object"],
@@ -43,8 +44,8 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
-    cv: Any
-    memory: Any
+    cv: Cv
+    memory: Memory
     n_jobs: int | None
     verbose: int
     _byte_classes: np.ndarray | None = None
@@ -53,13 +54,19 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         return safe_clone(self)
 
     def _dataset(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any], seed: Seed
+        self,
+        X: Table,
+        y: Column | None,
+        sample_weight: Column | None,
+        groups: Column | None,
+        params: Params,
+        seed: Seed,
     ) -> Dataset:
         cv = self._splitter()
         data = build_dataset(
             X,
             y,
-            task=get_tags(self).estimator_type,
+            kind=get_tags(self).estimator_type,
             sample_weight=sample_weight,
             groups=groups,
             params=params,
@@ -74,17 +81,18 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
 
     @contextmanager
     def _runner(self, data: Dataset, seed: Seed) -> Iterator[Runner]:
-        store = open_store(self.memory, data, seeded=seed.is_given)
+        cache = open_cache(self.memory, data, seeded=seed.is_given)
         # Libraries change the warning filters for a moment, which threads can make permanent.
         with Progress(self.verbose) as progress, warnings.catch_warnings():
-            yield Runner(data, self.n_jobs, store, progress)
+            yield Runner(data, self.n_jobs, cache, progress)
 
     def _start_fitted_state(self, data: Dataset) -> None:
         """Forget any earlier fit, and note the folds and the features of this one."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self.cv_, self._byte_classes = data.cv, data.byte_classes
-        if len(shape := _shape(data.X)) > 1:
+        shape = _shape(data.X)
+        if len(shape) > 1:
             self.n_features_in_ = shape[1]
         self._columns = names = _column_names(data.X)
         if names and all(isinstance(name, str) for name in names):
@@ -96,14 +104,21 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
             return labels
         return self._byte_classes[np.searchsorted(as_text(self._byte_classes), labels)]
 
-    def _score_with(self, scorer: Any, model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    def _score_with(
+        self,
+        scorer: Scorer,
+        model: Estimator,
+        X: Table,
+        y: Column | None,
+        sample_weight: Column | None,
+    ) -> Any:
         weighted = sample_weight is not None and scorer_takes_weights(scorer)
         weights = {"sample_weight": sample_weight} if weighted else {}
         y = y if self._byte_classes is None else as_text(np.asarray(y))
         with config_context(enable_metadata_routing=False):
             return scorer(model, self._as_in_fit(X), y, **weights)
 
-    def _as_in_fit(self, X: Any) -> Any:
+    def _as_in_fit(self, X: Table) -> Any:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
         names = _column_names(X)
         shape: Any = getattr(X, "shape", ())
@@ -129,18 +144,18 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         return take(X, np.array([names.index(name) for name in present]), axis=1)
 
 
-def _shape(X: Any) -> tuple[int, ...]:
+def _shape(X: Table) -> tuple[int, ...]:
     if hasattr(X, "shape"):
         return tuple(X.shape)
     return (len(X), len(X[0])) if isinstance(X[0], list | tuple | np.ndarray) else (len(X),)
 
 
-def _column_names(X: Any) -> list[Any] | None:
+def _column_names(X: Table) -> list[Any] | None:
     columns = getattr(X, "column_names", None) or getattr(X, "columns", None)
     return None if columns is None else list(getattr(columns, "tolist", lambda: columns)())
 
 
-def warn_of_unweighted(data: Dataset, estimators: Mapping[str, Any]) -> None:
+def warn_of_unweighted(data: Dataset, estimators: Mapping[str, Estimator]) -> None:
     if data.weights is None:
         return
     names = [name for name, each in estimators.items() if not weight_param(final_estimator(each))]

@@ -9,8 +9,10 @@ from typing import Any
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from skclimb._typing import Estimator
 
-def unwrap(estimator: Any) -> tuple[str, Any] | None:
+
+def unwrap(estimator: Estimator) -> tuple[str, Estimator] | None:
     """Return the name and the estimator that a wrapper ends in; None if it is no wrapper."""
     if isinstance(estimator, Pipeline) and estimator.steps:
         name, inner = estimator.steps[-1]
@@ -21,7 +23,7 @@ def unwrap(estimator: Any) -> tuple[str, Any] | None:
     return (name, inner) if hasattr(inner, "fit") else None
 
 
-def rewrap(wrapper: Any, inner: Any) -> Any:
+def rewrap(wrapper: Estimator, inner: Estimator) -> Any:
     """Return a shallow copy of `wrapper` that ends in `inner`."""
     wrapper = copy.copy(wrapper)
     if isinstance(wrapper, Pipeline):
@@ -31,12 +33,12 @@ def rewrap(wrapper: Any, inner: Any) -> Any:
     return wrapper
 
 
-def final_estimator(estimator: Any) -> Any:
+def final_estimator(estimator: Estimator) -> Any:
     link = unwrap(estimator)
     return estimator if link is None else final_estimator(link[1])
 
 
-def fitted_final(model: Any) -> Any:
+def fitted_final(model: Estimator) -> Any:
     """Return the final estimator of a fitted model, which may be a copy of the one it was given."""
     if isinstance(model, TransformedTargetRegressor):
         return fitted_final(model.regressor_)
@@ -44,19 +46,19 @@ def fitted_final(model: Any) -> Any:
     return model if link is None else fitted_final(link[1])
 
 
-def final_prefix(estimator: Any) -> str:
+def final_prefix(estimator: Estimator) -> str:
     """Return what precedes the final estimator's parameter names, such as "model__"."""
     link = unwrap(estimator)
     return "" if link is None else f"{link[0]}__{final_prefix(link[1])}"
 
 
-def with_final(estimator: Any, final: Any) -> Any:
+def with_final(estimator: Estimator, final: Estimator | None) -> Any:
     """Return `estimator` ending in `final`. The other steps are shared, not copied."""
     link = unwrap(estimator)
     return final if link is None else rewrap(estimator, with_final(link[1], final))
 
 
-def nested_estimators(estimator: Any) -> Iterator[tuple[str, Any]]:
+def nested_estimators(estimator: Estimator) -> Iterator[tuple[str, Estimator]]:
     """Yield the estimator, under the path "", and every one inside it, outer ones first."""
     yield "", estimator
     params = estimator.get_params(deep=True)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import copy
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from skclimb._typing import RandomState
+
 _SEED_LIMIT = 2**31 - 1  # the boosters take a signed 32-bit seed
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: RandomState) -> int:
     """Return one integer seed, advancing neither the user's generator nor NumPy's."""
     if isinstance(random_state, Integral):
         return int(random_state) % _SEED_LIMIT
@@ -27,5 +29,5 @@ class Seed(NamedTuple):
     is_given: bool
 
     @classmethod
-    def draw(cls, random_state: Any) -> Seed:
+    def draw(cls, random_state: RandomState) -> Seed:
         return cls(draw_seed(random_state), random_state is not None)

@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from skclimb._boosters import find_adapter
 from skclimb._nesting import nested_estimators
+from skclimb._typing import Estimator
 
 _T = TypeVar("_T")
 
@@ -33,11 +34,11 @@ def core_budget(n_jobs: int | None) -> int | None:
 
 @dataclass(frozen=True)
 class Cores:
-    """A task's share of the budget."""
+    """A job's share of the budget."""
 
     #: Threads for each model; None leaves the estimator's own setting.
     n_threads: int | None
-    #: Held while a model trains. Tasks in one process share it, so no core waits for a slow task.
+    #: Held while a model trains. Jobs in one process share it, so no core waits for a slow job.
     slots: threading.Semaphore
     cancelled: threading.Event
 
@@ -62,7 +63,7 @@ def _thread_pools(n_modules: int) -> ThreadpoolController:
 
 
 @contextmanager
-def limited(estimator: Any, n_threads: int | None) -> Iterator[None]:
+def limited(estimator: Estimator, n_threads: int | None) -> Iterator[None]:
     """Limit our own copy of an estimator, fitted or not, within a `with` block."""
     with ExitStack() as stack:
         if n_threads is None:
@@ -74,19 +75,19 @@ def limited(estimator: Any, n_threads: int | None) -> Iterator[None]:
         yield
 
 
-def _limit_parts(stack: ExitStack, estimator: Any, n_threads: int) -> None:
+def _limit_parts(stack: ExitStack, estimator: Estimator, n_threads: int) -> None:
     # A forest, or a nested search or blend, spends the cores itself; what is inside gets one each.
     is_ours = type(estimator).__module__.startswith("skclimb.")
-    spreads = hasattr(estimator, "n_jobs") and (is_ours or isinstance(estimator, BaseEnsemble))
+    spends_cores = hasattr(estimator, "n_jobs") and (is_ours or isinstance(estimator, BaseEnsemble))
     for path, part in nested_estimators(estimator):
         share = 1 if path and hasattr(estimator, "n_jobs") else n_threads
-        if path and is_ours and spreads:
+        if path and is_ours and spends_cores:
             return
         if (adapter := find_adapter(part)) is not None:
             stack.enter_context(adapter.thread_limit(part, share))
         elif "n_jobs" in vars(part):
             own = part.n_jobs
-            if (spreads and not path) or (own is not None and not 0 < own <= share):
+            if (spends_cores and not path) or (own is not None and not 0 < own <= share):
                 stack.callback(setattr, part, "n_jobs", own)
                 part.n_jobs = share
 

@@ -14,11 +14,17 @@ class Table(Protocol):
 
     def __getitem__(self, rows: Any, /) -> Any: ...
 
+    def __len__(self) -> int: ...
 
-class Estimator(Protocol):
-    """Anything that follows scikit-learn's conventions. What else it offers varies by class."""
+
+class SupportsFit(Protocol):
+    """An estimator as users pass it, whether or not its library is typed."""
 
     def fit(self, *args: Any, **params: Any) -> Any: ...
+
+
+class Estimator(SupportsFit, Protocol):
+    """Anything that follows scikit-learn's conventions. What else it offers varies by class."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
 

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from skclimb._blend.base import HillClimbEnsemble
 from skclimb._folds.dataset import Dataset
+from skclimb._typing import Table
 
 
 class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
@@ -60,7 +61,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
     oof_predictions_ : ndarray of shape (n_samples, n_members[, n_outputs])
         NaN for rows never held out.
     oof_score_ : float
-        The blend's score on those predictions. The climb optimised it, so it flatters.
+        The blend's score on those predictions. The climb optimised it, so it is optimistic.
     heldout_score_ : float
         The score with each fold blended by weights climbed on the others; NaN for a single
         split. It is not a nested estimate: stopping and searches saw every fold.
@@ -92,7 +93,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
     _default_scoring = "neg_root_mean_squared_error"
     score = HillClimbEnsemble.score
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """Return the blend of the selected members' predictions."""
         predictions = self._member_predictions(X)
         return self.result_.blend(predictions)
@@ -137,7 +138,7 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
     _default_scoring = "neg_log_loss"
     score = HillClimbEnsemble.score
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         """Return the blend's probability for each of `classes_`."""
         predictions = self._member_predictions(X)
         blend = self.result_.blend(predictions)
@@ -145,7 +146,7 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
             blend = np.interp(blend, *self.rank_probabilities_)
         return np.column_stack([1 - blend, blend]) if blend.ndim == 1 else blend
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """Return the most probable label."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+
+from skclimb._typing import Column
 
 __all__ = ["mean_expectile_loss"]
 
 
 def mean_expectile_loss(
-    y_true: Any, y_pred: Any, *, alpha: float = 0.5, sample_weight: Any = None
+    y_true: Column, y_pred: Column, *, alpha: float = 0.5, sample_weight: Column | None = None
 ) -> float:
     """Return the mean squared error, weighing too low a prediction by `alpha`.
 
@@ -34,4 +34,5 @@ def mean_expectile_loss(
     truth = np.asarray(y_true, dtype=np.float64)
     errors = truth - np.reshape(np.asarray(y_pred), truth.shape)
     losses = np.where(errors > 0, alpha, 1 - alpha) * errors**2
-    return float(np.average(losses, axis=0, weights=sample_weight).mean())
+    weights = None if sample_weight is None else np.asarray(sample_weight)
+    return float(np.average(losses, axis=0, weights=weights).mean())

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import math
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,18 +21,23 @@ from skclimb._boosters import find_adapter, is_booster
 from skclimb._compat.estimators import VisualBlock
 from skclimb._folds.weights import split_off_weights
 from skclimb._nesting import final_estimator, fitted_final
-from skclimb._search.plan import check_search, plan_search
+from skclimb._running.cache import Memory
+from skclimb._running.runner import Runner
+from skclimb._search.candidate import Candidate
+from skclimb._search.plan import Plan, check_search
+from skclimb._search.race import Race
 from skclimb._search.results import record_results
-from skclimb._search.track import run_search
 from skclimb._seeds import Seed
-from skclimb._training.configure import find_offsets, with_rounds
+from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
+from skclimb._training.evaluate import ClimbScorer
 from skclimb._training.job import Job
+from skclimb._typing import Column, Cv, Estimator, Params, RandomState, Scoring, SupportsFit, Table
 from skclimb.labels import LabelEncodedClassifier
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
-    def check(search: Any) -> bool:
+    def check(search: Estimator) -> bool:
         search._check_refitted(method)
         getattr(getattr(search, "best_estimator_", search.estimator), method)
         return True
@@ -108,7 +115,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         Its round count; None for an estimator without rounds.
     learning_curves_ : list of ndarray
         Each candidate's mean validation value by round, greater being better. For a pruned
-        candidate it is the race's last look at it.
+        candidate it is that of its screening run.
     curve_metric_ : str or None
         The metric of those curves.
     scorer_ : callable or dict
@@ -135,30 +142,31 @@ class EarlyStoppingRandomSearch(CrossValidating):
     True
     """
 
+    best_estimator_: Any
     best_index_: int
     multimetric_: bool
     scorer_: Any
 
     def __init__(
         self,
-        estimator: Any,
-        param_distributions: Any = None,
+        estimator: SupportsFit,
+        param_distributions: Params | Sequence[Params] | None = None,
         *,
         n_iter: int = 40,
-        scoring: Any = None,
-        cv: Any = None,
+        scoring: Scoring | Collection[str] | dict[str, Scoring] | None = None,
+        cv: Cv = None,
         early_stopping_rounds: int | None = None,
         max_rounds: int | None = None,
         race: bool = True,
         max_time: float | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
         error_score: float | str = np.nan,
-        memory: Any = None,
+        memory: Memory = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
-        self.estimator = estimator
+        self.estimator: Any = estimator
         self.param_distributions = param_distributions
         self.n_iter = n_iter
         self.scoring = scoring
@@ -175,7 +183,12 @@ class EarlyStoppingRandomSearch(CrossValidating):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Table,
+        y: Column | None = None,
+        sample_weight: Column | None = None,
+        groups: Column | None = None,
+        **params: Any,
     ) -> Self:
         """Search, then refit the winner on all rows.
 
@@ -201,31 +214,68 @@ class EarlyStoppingRandomSearch(CrossValidating):
         seed = Seed.draw(self.random_state)
         sample_weight, params = split_off_weights(self.estimator, sample_weight, params)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
-        plan = plan_search(self, data, seed)
-        finals = (final_estimator(job.estimator) for job in plan.jobs)
+        plan = Plan(self, data, seed)
+        finals = (final_estimator(each.job.estimator) for each in plan.candidates)
         warn_of_unweighted(data, {type(final).__name__: final for final in finals})
         with self._runner(data, seed) as runner:
-            records = run_search(plan, runner, "search")
+            Race(plan, runner, "search").run()
             self._start_fitted_state(data)
             self._has_offsets = find_offsets(self.estimator, params) is not None
-            record_results(self, plan, records)
-            name = plan.primary if plan.primary in plan.scorers else "score"
-            if hasattr(self, "best_index_") and name in plan.scorers:
-                best_result = records[self.best_index_].result
-                warn_of_useless_winner(best_result, name, plan.scorers[name], data)
-            if self.refit:
-                start, best = time.perf_counter(), self.best_index_
-                winner = with_rounds(plan.jobs[best].estimator, records[best].result.n_rounds)
-                runner.progress.expect(1, "refit")
-                [(_, result)] = runner.run([Job(winner)])
-                if result.error is not None:
-                    raise result.as_exception(f"The winner failed {result.describe_error()}")
-                runner.progress.step(f"[refit] candidate {best}")
-                self.best_estimator_ = result.folds[0].model
-                self.refit_time_ = time.perf_counter() - start
+            record_results(self, plan)
+            if hasattr(self, "best_index_"):
+                self._finish(plan.candidates[self.best_index_], runner)
         return self
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def _finish(self, winner: Candidate, runner: Runner) -> None:
+        """Warn of a useless winner, and refit it."""
+        scorers = winner.job.scorers
+        name = winner.primary if winner.primary in scorers else "score"
+        if name in scorers:
+            warn_of_useless_winner(winner.result, name, scorers[name], runner.data)
+        if not self.refit:
+            return
+        start = time.perf_counter()
+        runner.progress.expect(1, "refit")
+        [(_, result)] = runner.run({winner: winner.job.on_all_rows(winner.result.n_rounds)})
+        if result.error is not None:
+            raise result.as_exception(f"The winner failed {result.describe_error()}")
+        runner.progress.step(f"[refit] candidate {winner.number}")
+        self.best_estimator_ = result.folds[0].model
+        self.refit_time_ = time.perf_counter() - start
+
+    def _completed_candidates(
+        self,
+        name: str,
+        member: Job,
+        scoring: Scoring | None,
+        runner: Runner,
+        seed: Seed,
+        deadline: float = math.inf,
+    ) -> Iterator[Candidate]:
+        """Search on a blend's folds, and return the candidates completed, with their predictions.
+
+        The checks run now and the training on iteration, so that a blend can check all its members
+        first. The blend's `scoring` and `seed` serve where the search has none, and its runner's
+        cores and cache where it has any. This changes the search: call it on a copy.
+        """
+        if self.scoring is None:
+            self.scoring = scoring
+            member = replace(member, scorers={"score": ClimbScorer(scoring, runner.data.classes)})
+        seed = seed if self.random_state is None else Seed.draw(self.random_state)
+        plan = Plan(self, runner.data, seed, as_member=member)
+        runner = runner.with_fallbacks(self.n_jobs, self.memory, seeded=seed.is_given)
+
+        def search() -> Iterator[Candidate]:
+            Race(plan, runner, name, deadline).run()
+            record_results(self, plan)
+            self.cv_, self.refit = runner.data.cv, False  # the blend refits those that it selects
+            yield from (each for each in plan.candidates if each.status == "complete")
+
+        return search()
+
+    def score(
+        self, X: Table, y: Column | None = None, sample_weight: Column | None = None
+    ) -> float:
         """Score `best_estimator_` with the scorer that picked it."""
         self._check_refitted("score")
         check_is_fitted(self)
@@ -237,7 +287,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         return score[self.refit] if isinstance(score, dict) else score
 
     @available_if(_winner_has("predict"))
-    def predict(self, X: Any, **params: Any) -> Any:
+    def predict(self, X: Table, **params: Any) -> Any:
         """Call `predict` of `best_estimator_`."""
         predictions = self._ask_winner("predict", X, params)
         # CatBoost gives a column of labels, which `predictions == y` would broadcast.
@@ -247,32 +297,32 @@ class EarlyStoppingRandomSearch(CrossValidating):
         )
 
     @available_if(_winner_has("predict_proba"))
-    def predict_proba(self, X: Any, **params: Any) -> Any:
+    def predict_proba(self, X: Table, **params: Any) -> Any:
         """Call `predict_proba` of `best_estimator_`."""
         return self._ask_winner("predict_proba", X, params)
 
     @available_if(_winner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Table) -> Any:
         """Call `predict_log_proba` of `best_estimator_`."""
         return self._ask_winner("predict_log_proba", X, {})
 
     @available_if(_winner_has("decision_function"))
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Table) -> Any:
         """Call `decision_function` of `best_estimator_`."""
         return self._ask_winner("decision_function", X, {})
 
     @available_if(_winner_has("score_samples"))
-    def score_samples(self, X: Any) -> Any:
+    def score_samples(self, X: Table) -> Any:
         """Call `score_samples` of `best_estimator_`."""
         return self._ask_winner("score_samples", X, {})
 
     @available_if(_winner_has("transform"))
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Any:
         """Call `transform` of `best_estimator_`."""
         return self._ask_winner("transform", X, {})
 
     @available_if(_winner_has("inverse_transform"))
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: Table) -> Any:
         """Call `inverse_transform` of `best_estimator_`."""
         check_is_fitted(self)
         return self.best_estimator_.inverse_transform(X)
@@ -301,7 +351,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
             request.fit.add_request(param=name, alias=True)
         return request
 
-    def _ask_winner(self, method: str, X: Any, params: dict[str, Any]) -> Any:
+    def _ask_winner(self, method: str, X: Table, params: Params) -> Any:
         check_is_fitted(self)
         if not params:
             self._warn_of_missing_offsets()

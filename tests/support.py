@@ -82,5 +82,5 @@ class SpyBooster(XGBRegressor):
     """Logs each fit to the file named by SPY_LOG. An override of `fit` would be refitted."""
 
     def get_num_boosting_rounds(self):
-        note(os.environ.get("SPY_LOG"), event="fit", threads=self.n_jobs)
+        note(os.environ.get("SPY_LOG"), event="fit", threads=self.n_jobs, space=list(SPACE))
         return super().get_num_boosting_rounds()

@@ -1,12 +1,16 @@
 """The manual's examples run, its links lead somewhere, and its reference is current."""
 
 import doctest
+import inspect
 import re
 import runpy
 import sys
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import load_diabetes
+from sklearn.model_selection import ShuffleSplit
+from xgboost import XGBRegressor
 
 import skclimb
 import skclimb.metrics
@@ -69,6 +73,29 @@ def test_docstring_examples_run():
             for test in doctest.DocTestFinder().find(getattr(module, name), name, module=False):
                 runner.run(test)
     assert runner.tries and not runner.failures
+
+
+def test_the_trace_of_a_fit_matches_the_call_stack(monkeypatch):
+    stacks, fit = [], XGBRegressor.fit
+
+    def spy(*args, **kwargs):
+        stacks.append(inspect.stack())
+        return fit(*args, **kwargs)
+
+    monkeypatch.setattr(XGBRegressor, "fit", spy)
+    X, y = load_diabetes(return_X_y=True)
+    # With one fold a job has one thread, and so one stack.
+    skclimb.EarlyStoppingRandomSearch(XGBRegressor(), n_iter=5, cv=ShuffleSplit(1)).fit(X, y)
+    package = Path(skclimb.__file__).parent
+    called = [
+        (Path(frame.filename).relative_to(package).as_posix(), frame.function)
+        for frame in reversed(stacks[0])
+        if Path(frame.filename).is_relative_to(package)
+    ]
+    traced = re.findall(r"^\d+\. `(\S+)`, `(?:\w+\.)?(\w+)`", prose(ROOT / "CONTRIBUTING.md"), re.M)
+    assert len(traced) == 10 and traced == [call for call in called if call in traced]
+    assert {file for file, _ in traced} == {file for file, _ in called}
+    assert len({file for file, _ in called}) <= 5
 
 
 def test_the_api_reference_is_current():

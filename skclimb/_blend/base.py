@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -12,13 +13,12 @@ from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from skclimb._base import COMMON_CONSTRAINTS, warn_of_unweighted
+from skclimb._base import COMMON_CONSTRAINTS
 from skclimb._blend.members import (
-    SearchEntry,
     check_member,
     check_member_params,
     members_quantile_scorer,
-    plan_entries,
+    plan_members,
     searches_splitter,
 )
 from skclimb._blend.naming import HasMembers, active, check_names
@@ -30,11 +30,11 @@ from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
 from skclimb._compat.scorers import scorer_for_labels
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import unwrap
-from skclimb._running.cache import open_store
+from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
 from skclimb._seeds import Seed
 from skclimb._training.evaluate import predictions_of
-from skclimb._training.job import Job
+from skclimb._typing import Column, Cv, Estimator, RandomState, Scoring, SupportsFit, Table
 from skclimb.summary import Summary
 
 _CONSTRAINTS = {
@@ -45,13 +45,14 @@ _CONSTRAINTS = {
 }
 
 
-def _predict(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
+def _predict(model: Estimator, X: Table, classes: np.ndarray | None) -> np.ndarray:
     # A transformer that works in place would spoil the next member's input.
-    transforms = unwrap(model) is not None and hasattr(X, "copy")
-    return predictions_of(model, X.copy() if transforms else X, classes)
+    if unwrap(model) is not None and hasattr(X, "copy"):
+        X = X.copy()
+    return predictions_of(model, X, classes)
 
 
-def _score_member(data: Dataset, scoring: Any, member: Member) -> float:
+def _score_member(data: Dataset, scoring: Scoring | None, member: Member) -> float:
     return score_predictions(
         out_of_fold([member], data)[:, 0],
         data.y,
@@ -66,10 +67,10 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
 
     def __init__(
         self,
-        estimators: Any,
+        estimators: Sequence[SupportsFit | tuple[str, SupportsFit | str]],
         *,
-        scoring: Any = None,
-        cv: Any = None,
+        scoring: Scoring | None = None,
+        cv: Cv = None,
         max_size: int = 100,
         lookahead: int = 2,
         patience: int | None = None,
@@ -78,12 +79,12 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         allow_negative: bool = False,
         n_bags: int = 1,
         blend_space: str = "linear",
-        clip: Any = None,
+        clip: tuple[float | None, float | None] | None = None,
         predict_with: str = "refit",
         on_error: str = "raise",
-        memory: Any = None,
+        memory: Memory = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
         self.estimators = estimators
@@ -106,7 +107,12 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Table,
+        y: Column,
+        sample_weight: Column | None = None,
+        groups: Column | None = None,
+        **params: Any,
     ) -> Self:
         """Cross-validate the members, climb, and refit those selected.
 
@@ -132,17 +138,29 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         seed = Seed.draw(self.random_state)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
         scoring = self._chosen_scoring()
-        entries = self._plan(data, seed, self._default_scoring if scoring is None else scoring)
-        searches = {name: each for name, each in entries.items() if isinstance(each, SearchEntry)}
+        members = active(self.estimators)
+        climbed = self._default_scoring if scoring is None else scoring
+        check_climb(
+            self._options(),
+            climbed,
+            data.y,
+            classes=data.classes,
+            n_members=len(members),
+            sample_weight=data.weights,
+        )
         failures = Failures(self.on_error)
         with self._runner(data, seed) as runner:
-            runners = {name: self._search_runner(each, runner) for name, each in searches.items()}
+            keep_models = self.predict_with == "folds"
+            planned, searches = plan_members(
+                members, runner, seed, climbed, keep_models=keep_models
+            )
             score = partial(_score_member, data, scoring) if self.verbose else None
-            members = cross_validate(entries, runner, runners, failures, score)
-            self._select(members, runner, seed, scoring, failures)
+            self._select(
+                cross_validate(planned, runner, failures, score), runner, seed, scoring, failures
+            )
         self._scoring = scoring
         self.searches_ = {
-            name: each.search for name, each in searches.items() if name not in failures.reasons
+            name: each for name, each in searches.items() if name not in failures.reasons
         }
         self.failures_ = failures.reasons
         failures.warn()
@@ -166,45 +184,18 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             return members_quantile_scorer(active(self.estimators))
         return self.scoring
 
-    def _plan(self, data: Dataset, seed: Seed, scoring: Any) -> dict[str, Job | SearchEntry]:
-        members = active(self.estimators)
-        check_climb(
-            self._options(),
-            scoring,
-            data.y,
-            classes=data.classes,
-            n_members=len(members),
-            sample_weight=data.weights,
-        )
-        entries = plan_entries(
-            members, data, seed, scoring, keep_models=self.predict_with == "folds"
-        )
-        jobs = {
-            name: each if isinstance(each, Job) else each.plan.jobs[0]
-            for name, each in entries.items()
-        }
-        warn_of_unweighted(data, {name: job.estimator for name, job in jobs.items()})
-        return entries
-
     def _options(self) -> ClimbOptions:
         return ClimbOptions(
             **{each.name: getattr(self, each.name) for each in fields(ClimbOptions)}
         )
 
-    def _search_runner(self, entry: SearchEntry, runner: Runner) -> Runner:
-        """A search keeps its own `n_jobs` and `memory` only where the blend sets none."""
-        search = entry.search
-        n_jobs = search.n_jobs if self.n_jobs is None else self.n_jobs
-        store = runner.store
-        if store is None and search.memory is not None:
-            seeded = search.random_state is not None or self.random_state is not None
-            store = open_store(search.memory, runner.data, seeded=seeded)
-        if n_jobs == self.n_jobs and store is runner.store:
-            return runner
-        return Runner(runner.data, n_jobs, store, runner.progress)
-
     def _select(
-        self, members: list[Member], runner: Runner, seed: Seed, scoring: Any, failures: Failures
+        self,
+        members: list[Member],
+        runner: Runner,
+        seed: Seed,
+        scoring: Scoring | None,
+        failures: Failures,
     ) -> None:
         """Climb, and fit what was selected; climb again if a member drops out at that point."""
         data, models = runner.data, dict[str, Any]()
@@ -255,8 +246,8 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         models = {}
         members = sorted(members, key=lambda member: -member.fit_time)  # so workers end together
         runner.progress.expect(len(members), "refit")
-        for position, result in runner.run([member.refit_job for member in members]):
-            name = members[position].name
+        jobs = {each.name: each.job.on_all_rows(each.result.n_rounds) for each in members}
+        for name, result in runner.run(jobs):
             if result.error is not None:
                 failures.add_result(name, result)
             else:
@@ -264,7 +255,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             runner.progress.step(f"[refit] {name}")
         return models
 
-    def _member_predictions(self, X: Any) -> list[np.ndarray]:
+    def _member_predictions(self, X: Table) -> list[np.ndarray]:
         check_is_fitted(self)
         X, classes = self._as_in_fit(X), self.result_.classes
         predictions = []
@@ -274,7 +265,8 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
                 values = np.asarray(sum(folds)) / len(models)
             else:
                 values = _predict(models, X, classes)
-            if not (finite := np.isfinite(values)).all():
+            finite = np.isfinite(values)
+            if not finite.all():
                 rows = np.flatnonzero(~finite.reshape(len(values), -1).all(axis=1))
                 raise ValueError(
                     f"Member {name!r} predicted NaN or infinity for {len(rows):,} of "
@@ -283,7 +275,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             predictions.append(values)
         return predictions
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:
         """Score the blend by `scoring`, or its members' quantile loss, or else R² or accuracy."""
         check_is_fitted(self)
         scoring = getattr(self, "_scoring", self.scoring)  # a pickle of 0.1.0 has only the latter
@@ -297,7 +289,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             self._score_with(scorer_for_labels(scoring, classes), model, X, y, sample_weight)
         )
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Table) -> np.ndarray:
         """Return the selected members' predictions, side by side.
 
         A member has one column, or one for each output or, beyond two, each class. On the

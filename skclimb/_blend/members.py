@@ -1,23 +1,25 @@
-"""From the entries of `estimators` to the work that they need, all checked before training."""
+"""From the entries of `estimators` to the jobs that they need, all checked before training."""
 
 from __future__ import annotations
 
 import copy
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from skclimb._base import warn_of_unweighted
 from skclimb._boosters import safe_clone
-from skclimb._climb.engine import score_predictions
 from skclimb._compat.estimators import check_own_params, full_repr
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb._running.fingerprint.digests import passing_fingerprint
-from skclimb._search.plan import Plan, check_search, plan_search, sample_estimators
+from skclimb._running.runner import Runner
+from skclimb._search.candidate import Candidate
+from skclimb._search.plan import check_search, sample_estimators
 from skclimb._seeds import Seed, draw_seed
 from skclimb._training.configure import (
     check_fit_params,
@@ -28,39 +30,17 @@ from skclimb._training.configure import (
     settle,
     with_stopping,
 )
-from skclimb._training.evaluate import predictions_of
 from skclimb._training.job import Job
 from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb._typing import Estimator, Scoring
 from skclimb.search import EarlyStoppingRandomSearch
 
 
-@dataclass(frozen=True)
-class SearchEntry:
-    #: Our own copy, which will hold the results.
-    search: EarlyStoppingRandomSearch
-    plan: Plan
-    #: The plan, with jobs that keep what the blend needs.
-    blend_plan: Plan
-
-
-@dataclass(frozen=True)
-class _BlendScorer:
-    """Scores a candidate as the climb will, which clips at 0 under a squared-log metric."""
-
-    scoring: Any
-    classes: np.ndarray | None
-
-    def __call__(self, model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        predictions = predictions_of(model, X, self.classes)
-        return score_predictions(
-            predictions, y, scoring=self.scoring, classes=self.classes, sample_weight=sample_weight
-        )
-
-
-def check_member(name: str, estimator: Any, *, classifier: bool) -> None:
+def check_member(name: str, estimator: Estimator, *, classifier: bool) -> None:
     label = f"Member {name!r}"
     check_trainable(estimator, label)
-    if isinstance(search := final_estimator(estimator), EarlyStoppingRandomSearch):
+    search = final_estimator(estimator)
+    if isinstance(search, EarlyStoppingRandomSearch):
         check_search(search)
         estimator = search.estimator
     if not (is_classifier if classifier else is_regressor)(estimator):
@@ -77,7 +57,7 @@ def check_member(name: str, estimator: Any, *, classifier: bool) -> None:
     check_predicts(estimator)
 
 
-def check_member_params(name: str, estimator: Any) -> None:
+def check_member_params(name: str, estimator: Estimator) -> None:
     """Find now a wrong parameter value that would otherwise surface mid-way through training."""
     if isinstance(final_estimator(estimator), EarlyStoppingRandomSearch):
         return  # the search may replace the value, and has its own rules for failures
@@ -88,7 +68,7 @@ def check_member_params(name: str, estimator: Any) -> None:
             raise type(error)(f"Member {name!r}: {error}") from error
 
 
-def searches_splitter(entries: list[tuple[str, Any]]) -> Any:
+def searches_splitter(entries: list[tuple[str, Estimator]]) -> Any:
     """Return the splitter that the searches ask for: default folds in its place could leak."""
     searches = {name: final_estimator(estimator) for name, estimator in entries}
     splitters = {
@@ -105,7 +85,7 @@ def searches_splitter(entries: list[tuple[str, Any]]) -> Any:
     return next(iter(splitters.values()), None)
 
 
-def members_quantile_scorer(entries: list[tuple[str, Any]]) -> Any:
+def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Any:
     """Return the scorer of the quantile that all members fit, if they fit one."""
     estimators = []
     for _, estimator in entries:
@@ -117,73 +97,72 @@ def members_quantile_scorer(entries: list[tuple[str, Any]]) -> Any:
     return quantile_scorer(estimators, "members")
 
 
-def plan_entries(
-    entries: list[tuple[str, Any]], data: Dataset, seed: Seed, scoring: Any, *, keep_models: bool
-) -> dict[str, Job | SearchEntry]:
-    names = [name for name, _ in entries]
+def plan_members(
+    entries: list[tuple[str, Estimator]],
+    runner: Runner,
+    seed: Seed,
+    scoring: Scoring | None,
+    *,
+    keep_models: bool,
+) -> tuple[dict[str, Job | Iterator[Candidate]], dict[str, EarlyStoppingRandomSearch]]:
+    """Return each member's job or, for a search, its candidates; and our copies of the searches."""
+    data, names = runner.data, [name for name, _ in entries]
     for key in data.params:
         if not key.startswith(tuple(f"{name}__" for name in names)):
             raise ValueError(
                 f"fit got {key!r}. Besides sample_weight and groups, it takes parameters for one "
                 f"member, as '{names[0]}__name'. No eval_set is needed."
             )
-    planned: dict[str, Job | SearchEntry] = {}
+    planned: dict[str, Job | Iterator[Candidate]] = {}
+    searches, trained = {}, {}
     twins: Counter[str] = Counter()
-    for name, estimator in entries:
+    for name, given in entries:
         # Equal members must differ by seed, yet a new member must not change the others' seeds.
-        likeness = full_repr(estimator)
+        likeness = full_repr(given)
         own_seed = seed._replace(value=draw_seed(seed.value + twins[likeness]))
         twins[likeness] += 1
-        is_search = isinstance(final_estimator(estimator), EarlyStoppingRandomSearch)
-        inner = final_estimator(estimator).estimator if is_search else estimator
-        if find_offsets(inner, data.params_for(f"{name}__")) is not None:
+        estimator = safe_clone(given)
+        if isinstance(final_estimator(estimator), EarlyStoppingRandomSearch):
+            searches[name] = _search_outermost(estimator)
+            estimator = searches[name].estimator
+        trained[name] = estimator
+        job = Job(
+            estimator,
+            data.folds,
+            keep_predictions=True,
+            keep_models=keep_models,
+            prefix=f"{name}__",
+        )
+        if find_offsets(estimator, data.params_for(job.prefix)) is not None:
             raise ValueError(
                 f"Member {name!r} was given offsets, which the blend's predict could not supply. "
                 "Make them a feature, or subtract them from y."
             )
-        plan = _plan_search if is_search else _plan_member
-        planned[name] = plan(estimator, data, own_seed, scoring, f"{name}__", keep_models)
-    return planned
+        if name in searches:
+            planned[name] = searches[name]._completed_candidates(
+                name, job, scoring, runner, own_seed
+            )
+        else:
+            planned[name] = _configured(job, data, own_seed, scoring)
+    warn_of_unweighted(data, trained)
+    return planned, searches
 
 
-def _plan_member(
-    estimator: Any, data: Dataset, seed: Seed, scoring: Any, prefix: str, keep_models: bool
-) -> Job:
-    estimator, stopping = settle(safe_clone(estimator), seed), None
-    check_fit_params(estimator, data.params_for(prefix))
+def _configured(job: Job, data: Dataset, seed: Seed, scoring: Scoring | None) -> Job:
+    estimator, stopping = settle(job.estimator, seed), None
+    check_fit_params(estimator, data.params_for(job.prefix))
     if own_limits(estimator)[0] is not None:
         check_folds_can_rank(scoring, data)
         estimator, stopping = with_stopping(estimator, data, scoring=followed_name(scoring, data))
-    return _for_blend(Job(estimator, data.folds, stopping, prefix=prefix), keep_models)
+    return replace(job, estimator=estimator, stopping=stopping)
 
 
-def _plan_search(
-    estimator: Any, data: Dataset, seed: Seed, scoring: Any, prefix: str, keep_models: bool
-) -> SearchEntry:
-    search = _search_outermost(safe_clone(estimator))
-    inherits_scoring = search.scoring is None
-    if inherits_scoring:
-        search.scoring = scoring
-    if search.random_state is not None:
-        seed = Seed.draw(search.random_state)
-    plan = plan_search(search, data, seed, prefix)
-    jobs = [_for_blend(job, keep_models) for job in plan.jobs]
-    if inherits_scoring:
-        jobs = [
-            replace(job, scorers={"score": _BlendScorer(scoring, data.classes)}) for job in jobs
-        ]
-    return SearchEntry(search, plan, replace(plan, jobs=jobs))
-
-
-def _for_blend(job: Job, keep_models: bool) -> Job:
-    return replace(job, keep_predictions=True, keep_models=keep_models)
-
-
-def _search_outermost(estimator: Any) -> EarlyStoppingRandomSearch:
+def _search_outermost(estimator: Estimator) -> EarlyStoppingRandomSearch:
     """Turn a Pipeline that ends in a search into a search of that Pipeline."""
     search, prefix = copy.copy(final_estimator(estimator)), final_prefix(estimator)
     search.estimator = with_final(estimator, search.estimator)
-    if prefix and (spaces := search.param_distributions) is not None:
+    spaces = search.param_distributions
+    if prefix and spaces is not None:
         search.param_distributions = [
             {prefix + name: values for name, values in space.items()}
             for space in ([spaces] if isinstance(spaces, dict) else spaces)

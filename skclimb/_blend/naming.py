@@ -11,13 +11,14 @@ from sklearn.utils import get_tags
 
 from skclimb._base import CrossValidating
 from skclimb._compat.estimators import name_estimators
+from skclimb._typing import Estimator
 
 
 def _is_pair(item: Any) -> bool:
     return isinstance(item, tuple | list) and len(item) == 2
 
 
-def named(estimators: Any) -> list[tuple[str, Any]]:
+def named(estimators: Any) -> list[tuple[str, Estimator]]:
     """Return (name, estimator) pairs. Anything malformed is left for `fit` to refuse."""
     if not isinstance(estimators, list | tuple):
         return []
@@ -26,7 +27,7 @@ def named(estimators: Any) -> list[tuple[str, Any]]:
     return [(name, estimator) for name, estimator in pairs if isinstance(name, str)]
 
 
-def active(estimators: Any) -> list[tuple[str, Any]]:
+def active(estimators: Any) -> list[tuple[str, Estimator]]:
     return [
         (name, estimator)
         for name, estimator in named(estimators)

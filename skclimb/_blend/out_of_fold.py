@@ -1,23 +1,20 @@
-"""Cross-validating the members into a library of out-of-fold predictions."""
+"""Cross-validating the members into their out-of-fold predictions."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from skclimb._blend.members import SearchEntry
 from skclimb._folds.dataset import Dataset
 from skclimb._running.runner import Runner
-from skclimb._search.results import record_results
-from skclimb._search.track import run_search
-from skclimb._training.configure import with_rounds
+from skclimb._search.candidate import Candidate
 from skclimb._training.doubts import warn_of_rounds
 from skclimb._training.job import Job, Result
+from skclimb._typing import Params
 
 
 @dataclass(frozen=True)
@@ -26,15 +23,11 @@ class Member:
     job: Job
     result: Result
     #: What a search sampled for it.
-    params: dict[str, Any] = field(default_factory=dict)
+    params: Params = field(default_factory=dict)
 
     @property
     def fit_time(self) -> float:
         return sum(fold.fit_time for fold in self.result.folds)
-
-    @property
-    def refit_job(self) -> Job:
-        return Job(with_rounds(self.job.estimator, self.result.n_rounds), prefix=self.job.prefix)
 
 
 class Failures:
@@ -70,54 +63,45 @@ class Failures:
 
 
 def cross_validate(
-    entries: dict[str, Job | SearchEntry],
+    planned: dict[str, Job | Iterator[Candidate]],
     runner: Runner,
-    search_runners: dict[str, Runner],
     failures: Failures,
     score: Callable[[Member], float] | None,
 ) -> list[Member]:
-    """Return the members in the order of their entries, a search's candidates in its place.
+    """Return the members in the order given, a search's candidates in its place.
 
     `score` is for the progress display, and None when there is none.
     """
     found = {}
     # Plain members go first, so that a mistake in one shows before a long search.
-    plain = [(name, job) for name, job in entries.items() if isinstance(job, Job)]
-    runner.progress.expect(len(plain), "members")
-    for position, result in runner.run([job for _, job in plain]):
-        name, job = plain[position]
+    jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
+    runner.progress.expect(len(jobs), "members")
+    for name, result in runner.run(jobs):
         if result.error is not None:
             failures.add_result(name, result)
         else:
-            warn_of_rounds(job, result, f"Member {name!r}")
-            found[name] = _usable([Member(name, job, result)], runner.data, failures)
+            warn_of_rounds(jobs[name], result, f"Member {name!r}")
+            found[name] = _usable([Member(name, jobs[name], result)], runner.data, failures)
         if found.get(name):
             value = score(found[name][0]) if score else None
             runner.progress.step(f"[members] {name}: complete, score {value or 0:.6g}", value)
         else:
             runner.progress.step(f"[members] {name}: failed")
-    for name, entry in entries.items():
-        if isinstance(entry, SearchEntry):
-            candidates = _candidates(name, entry, search_runners[name], failures)
-            found[name] = _usable(candidates, runner.data, failures)
-    return [member for name in entries for member in found.get(name, ())]
+    for name, candidates in planned.items():
+        if not isinstance(candidates, Job):
+            found[name] = _usable(_as_members(name, candidates, failures), runner.data, failures)
+    return [member for name in planned for member in found.get(name, ())]
 
 
-def _candidates(name: str, entry: SearchEntry, runner: Runner, failures: Failures) -> list[Member]:
-    plan = entry.blend_plan
+def _as_members(name: str, candidates: Iterator[Candidate], failures: Failures) -> list[Member]:
     try:
-        records = run_search(plan, runner, name, for_blend=True)
+        return [
+            Member(f"{name}#{each.number}", each.job, each.result, each.params)
+            for each in candidates
+        ]
     except Exception as cause:
         failures.add(name, Result(error=cause).as_exception(f"Member {name!r} failed: {cause}"))
         return []
-    record_results(entry.search, entry.plan, records)
-    entry.search.cv_ = runner.data.cv
-    entry.search.refit = False  # the blend refits the candidates that it selects
-    return [
-        Member(f"{name}#{at}", plan.jobs[at], record.result, plan.params[at])
-        for at, record in enumerate(records)
-        if record.status == "complete"
-    ]
 
 
 def _usable(members: list[Member], data: Dataset, failures: Failures) -> list[Member]:

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
 from skclimb._compat.rows import count_rows, take
+from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.splits import Split, draw_folds
 from skclimb._targets import (
     as_text,
@@ -22,26 +23,46 @@ from skclimb._targets import (
     read_weights,
     sorted_classes,
 )
+from skclimb._typing import Column, Cv, Params, Table
+
+#: How many settings of the preprocessing keep their folds at a time.
+KEPT_PREPROCESSINGS = 4
+# A worker process is not told when a fit ends, so it keeps the latest fit's folds only.
+_in_worker = BuiltOnce(capacity=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Sent whole to each worker. X stays as the user gave it; the rest is NumPy."""
 
-    X: Any
+    X: Table
+    #: An array; None for an unsupervised estimator.
     y: Any
     weights: np.ndarray | None
     groups: np.ndarray | None
-    params: dict[str, Any]
+    params: Params
     splits: list[Split]
     #: Gives `splits` again.
-    cv: Any
+    cv: Cv
     #: The sorted labels of a single classification target, else None.
     classes: np.ndarray | None
     #: The labels as given, if they were bytes. scikit-learn refuses those, so `y` holds text.
     byte_classes: np.ndarray | None
-    #: Tells a worker that what it prepared for an earlier task still applies.
+    #: Tells a worker that what it preprocessed for an earlier job still applies.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    #: The folds that jobs in this process have preprocessed.
+    preprocessed: BuiltOnce = field(init=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["preprocessed"] = BuiltOnce(KEPT_PREPROCESSINGS * len(self.splits))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "preprocessed"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+        vars(self)["preprocessed"] = _in_worker(self.token, lambda: self.preprocessed)
 
     @property
     def n_rows(self) -> int:
@@ -68,29 +89,29 @@ class Dataset:
 
 
 def build_dataset(
-    X: Any,
+    X: Table,
     y: Any,
     *,
-    task: str | None,
-    sample_weight: Any,
-    groups: Any,
-    params: dict[str, Any],
-    cv: Any,
+    kind: str | None,
+    sample_weight: Column | None,
+    groups: Column | None,
+    params: Params,
+    cv: Cv,
     seed: int | None,
 ) -> Dataset:
-    """Check the data and draw the folds. `task` is a scikit-learn estimator type."""
+    """Check the data and draw the folds. `kind` is a scikit-learn estimator type."""
     X = _check_features(X)
     n_rows = count_rows(X)
-    supervised = task in {"classifier", "regressor"}
+    supervised = kind in {"classifier", "regressor"}
     if y is None and supervised:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     byte_classes = None
-    if task == "classifier" and isinstance(next(np.asarray(y).flat, None), bytes):
+    if kind == "classifier" and isinstance(next(np.asarray(y).flat, None), bytes):
         byte_classes, y = np.unique(np.asarray(y, dtype=bytes)), as_text(np.asarray(y))
     if y is not None:
-        y = _check_target(y, n_rows, task)
+        y = _check_target(y, n_rows, kind)
     weights = read_weights(sample_weight, n_rows)
-    classes = _find_classes(y) if task == "classifier" and y.ndim == 1 else None
+    classes = _find_classes(y) if kind == "classifier" and y.ndim == 1 else None
     cv, splits = draw_folds(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
     for fold, sides in enumerate(splits):
         if weights is not None and not all(weights[rows].any() for rows in sides):
@@ -102,7 +123,7 @@ def build_dataset(
     return Dataset(X, y, weights, groups, params, splits, cv, classes, byte_classes)
 
 
-def _check_features(X: Any) -> Any:
+def _check_features(X: Table) -> Any:
     if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
         raise ValueError("X is a lazy frame, whose rows cannot be split. Collect it first.")
     (X,) = indexable(X)
@@ -115,7 +136,7 @@ def _check_features(X: Any) -> Any:
     return X
 
 
-def _check_target(y: Any, n_rows: int, task: str | None) -> np.ndarray:
+def _check_target(y: Any, n_rows: int, kind: str | None) -> np.ndarray:
     y = np.asarray(y)
     if y.ndim not in {1, 2} or len(y) != n_rows:
         raise ValueError(
@@ -124,9 +145,9 @@ def _check_target(y: Any, n_rows: int, task: str | None) -> np.ndarray:
         )
     if y.ndim == 2 and y.shape[1] == 1:
         y = column_or_1d(y, warn=True)
-    if task == "regressor":
+    if kind == "regressor":
         return read_numbers(y, parse_text=True)
-    if task == "classifier":
+    if kind == "classifier":
         return read_labels(y)
     check_no_missing(y, "y")
     return y

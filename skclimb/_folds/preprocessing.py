@@ -20,22 +20,22 @@ from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
 from skclimb._nesting import final_estimator, rewrap, unwrap, with_final
 from skclimb._threads import limited
-from skclimb._training.job import Job
+from skclimb._typing import Column, Estimator, Table
 
 
 class _Probe(RegressorMixin, BaseEstimator):
     """Takes the final estimator's place, to receive exactly what the wrappers would hand it."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Table | None, y: Column | None) -> Self:
         self.received_ = X, y
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Table) -> Any:
         return X
 
 
 @dataclass
-class Prepared:
+class Fold:
     """A fold as the final estimator sees it. Candidates with equal wrappers share one."""
 
     train_rows: np.ndarray
@@ -56,7 +56,7 @@ class Prepared:
         """Whether the final estimator sees y in the units in which it is scored."""
         return all(isinstance(wrapper, Pipeline) for wrapper in self.wrappers)
 
-    def assemble(self, fitted: Any, template: Any) -> Any:
+    def assemble(self, fitted: Estimator, template: Estimator) -> Any:
         """Return the user's whole estimator, fitted, given its final one fitted and unfitted."""
         for wrapper in reversed(self.wrappers):
             template = rewrap(wrapper, template)
@@ -70,46 +70,57 @@ class Prepared:
         return fitted
 
 
-def describe_preparation(data: Dataset, job: Job) -> tuple[Any, ...]:
-    """Return all that `prepare` depends on, besides the data and the fold."""
+def describe_preprocessing(
+    data: Dataset, estimator: Estimator, prefix: str, stops: bool
+) -> tuple[Any, ...]:
+    """Return all that `preprocess` depends on, besides the data and the fold."""
     return (
-        with_final(job.estimator, None),
-        job.prefix if data.params_for(job.prefix) else "",
-        data.weights is not None and weight_param(final_estimator(job.estimator)),
-        _drops_weightless_rows(data, job),
-        job.stopping is not None,
-        get_tags(job.estimator).input_tags.pairwise,
+        with_final(estimator, None),
+        prefix if data.params_for(prefix) else "",
+        data.weights is not None and weight_param(final_estimator(estimator)),
+        _drops_weightless_rows(data, estimator, prefix),
+        stops,
+        get_tags(estimator).input_tags.pairwise,
     )
 
 
-def _drops_weightless_rows(data: Dataset, job: Job) -> bool:
+def _drops_weightless_rows(data: Dataset, estimator: Estimator, prefix: str) -> bool:
     if data.weights is None or data.weights.all():
         return False
-    return needs_weightless_rows_dropped(job.estimator, data.params_for(job.prefix))
+    return needs_weightless_rows_dropped(estimator, data.params_for(prefix))
 
 
-def features(data: Dataset, estimator: Any, rows: np.ndarray, train_rows: np.ndarray) -> Any:
+def features(data: Dataset, estimator: Estimator, rows: np.ndarray, train_rows: np.ndarray) -> Any:
     """Return a copy of X at `rows`; of a precomputed kernel, the training columns only."""
     X = take(data.X, rows)
     return take(X, train_rows, axis=1) if get_tags(estimator).input_tags.pairwise else X
 
 
-def prepare(data: Dataset, job: Job, fold: int | None, n_threads: int | None) -> Prepared:
-    """Fit the job's wrappers on a fold's training rows, or on all rows for None."""
-    estimator = job.estimator
+def preprocess(
+    data: Dataset,
+    estimator: Estimator,
+    prefix: str,
+    stops: bool,
+    fold: int | None,
+    n_threads: int | None,
+) -> Fold:
+    """Fit an estimator's wrappers on a fold's training rows, or on all rows for None.
+
+    `prefix` selects its fit parameters. A booster that `stops` gets validation rows too.
+    """
     train_rows = np.arange(data.n_rows) if fold is None else data.splits[fold][0]
-    params = data.params_for(job.prefix)
+    params = data.params_for(prefix)
     weights_name = None if data.weights is None else weight_param(final_estimator(estimator))
-    if data.weights is not None and _drops_weightless_rows(data, job):
+    if data.weights is not None and _drops_weightless_rows(data, estimator, prefix):
         train_rows = train_rows[data.weights[train_rows] > 0]
 
     def cut(rows: np.ndarray) -> Rows:
         own = {name: data.cut(value, rows) for name, value in params.items()}
-        X = features(data, job.estimator, rows, train_rows)
+        X = features(data, estimator, rows, train_rows)
         return Rows(X, data.cut(data.y, rows), own)
 
     valid_rows = None
-    if job.stopping is not None and fold is not None:
+    if stops and fold is not None:
         valid_rows = data.splits[fold][1]
         if data.classes is not None:  # a booster cannot score a class it has never seen
             valid_rows = valid_rows[np.isin(data.y[valid_rows], np.unique(data.y[train_rows]))]
@@ -118,23 +129,24 @@ def prepare(data: Dataset, job: Job, fold: int | None, n_threads: int | None) ->
     metadata = {"sample_weight": data.weights, "groups": data.groups}
     metadata = {name: value[train_rows] for name, value in metadata.items() if value is not None}
     wrappers = []
-    while (link := unwrap(estimator)) is not None:
+    while link := unwrap(estimator):
+        name, inner = link
         wrapper = safe_clone(rewrap(estimator, _Probe()))
         if isinstance(wrapper, Pipeline):
             with limited(wrapper, n_threads):
                 train, valid = _through_pipeline(wrapper, train, valid, metadata)
         else:
             train, valid = _through_target_transformer(wrapper, train, valid)
-        train = _passed_on(train, link[0])
-        valid = valid and _passed_on(valid, link[0])
+        train = _passed_on(train, name)
+        valid = valid and _passed_on(valid, name)
         wrappers.append(wrapper)
-        estimator = link[1]
+        estimator = inner
 
     if weights_name is not None:
         train.params[weights_name] = data.cut(data.weights, train_rows)
         if valid is not None and valid_rows is not None:
             valid.params[weights_name] = data.cut(data.weights, valid_rows)
-    return Prepared(train_rows, train, valid, wrappers)
+    return Fold(train_rows, train, valid, wrappers)
 
 
 def _passed_on(rows: Rows, name: str) -> Rows:
@@ -183,7 +195,8 @@ def _requests(
         routing = get_routing_for_object(step)
         if isinstance(routing, MetadataRequest):
             for param, alias in routing.fit_transform.requests.items():
-                if (source := param if alias is True else alias) in requested:
+                source = param if alias is True else alias
+                if source in requested:
                     addressed[f"{name}__{param}"] = offered[source]
         elif routing.consumes("fit_transform", requested):
             return None, requested
@@ -191,7 +204,7 @@ def _requests(
 
 
 def _through_target_transformer(
-    wrapper: Any, train: Rows, valid: Rows | None
+    wrapper: Estimator, train: Rows, valid: Rows | None
 ) -> tuple[Rows, Rows | None]:
     wrapper.fit(train.X, train.y)
     _, y = vars(wrapper.regressor_).pop("received_")

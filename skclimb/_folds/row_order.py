@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from numbers import Integral
-from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.stats import f, spearmanr
 
 from skclimb._compat.rows import take
 from skclimb._folds.dataset import Dataset
+from skclimb._typing import Cv, Table
 
 _SAMPLED_ROWS = 200
 _LEAST_DATES = 10
@@ -24,7 +24,7 @@ _ISO_DATE = re.compile(r"\d{4}[-/]\d\d\b")
 _GROSS_SHARE, _CHANCE = 0.05, 1e-5
 
 
-def warn_of_row_order(cv: Any, data: Dataset) -> None:
+def warn_of_row_order(cv: Cv, data: Dataset) -> None:
     """Warn of shuffled folds on rows in time order, and of unshuffled ones on sorted rows."""
     if cv is None and (dates := _find_ordered_dates(data)):
         warnings.warn(
@@ -56,7 +56,7 @@ def _find_ordered_dates(data: Dataset) -> str | None:
     return None
 
 
-def _date_like_columns(X: Any, rows: np.ndarray) -> Iterator[tuple[str, Any]]:
+def _date_like_columns(X: Table, rows: np.ndarray) -> Iterator[tuple[str, Iterable[object]]]:
     """Yield a label and the values at `rows`, for each column that is not of numbers."""
     if nw.dependencies.is_pandas_dataframe(X):
         sample = X.iloc[rows].select_dtypes(exclude=["number", "bool"])

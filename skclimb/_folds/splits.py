@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from sklearn.model_selection import (
@@ -21,14 +21,15 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from skclimb._compat.rows import count_rows
 from skclimb._seeds import draw_seed
 from skclimb._targets import check_no_missing
+from skclimb._typing import Column, Cv, RandomState, Splitter, Table
 
 Split = tuple[np.ndarray, np.ndarray]
 _DEFAULT_FOLDS = 5
 _MOST_FOLD_NUMBERS = 100
 
 
-def is_splitter(candidate: Any) -> bool:
-    return hasattr(candidate, "split") and hasattr(candidate, "get_n_splits")
+def is_splitter(value: object) -> TypeGuard[Splitter]:
+    return hasattr(value, "split") and hasattr(value, "get_n_splits")
 
 
 def seeded_splitter(splitter: Any, seed: int) -> Any:
@@ -40,14 +41,26 @@ def seeded_splitter(splitter: Any, seed: int) -> Any:
 
 
 def draw_splits(
-    cv: Any, y: Any, groups: Any, *, classifier: bool, random_state: Any, X: Any = None
+    cv: Cv,
+    y: Column,
+    groups: Column | None,
+    *,
+    classifier: bool,
+    random_state: RandomState,
+    X: Table | None = None,
 ) -> list[Split]:
     """Return each fold's training and held-out row positions."""
     return draw_folds(cv, y, groups, classifier=classifier, random_state=random_state, X=X)[1]
 
 
 def draw_folds(
-    cv: Any, y: Any, groups: Any, *, classifier: bool, random_state: Any, X: Any = None
+    cv: Cv,
+    y: Column,
+    groups: Column | None,
+    *,
+    classifier: bool,
+    random_state: RandomState,
+    X: Table | None = None,
 ) -> tuple[Any, list[Split]]:
     """Return a `cv` that gives the same splits on every use, and those splits."""
     X = np.empty((count_rows(y), 0)) if X is None else X
@@ -75,19 +88,20 @@ def draw_folds(
     return (cv if is_splitter(cv) and not moves_on else splits), splits
 
 
-def within_groups(cv: Any, groups: np.ndarray) -> Any:
+def within_groups(cv: Cv, groups: np.ndarray) -> Any:
     """Return a model's own `cv`, with no more folds than the groups it is left with."""
     n_groups = max(len(set(groups.tolist())), 2)
     if isinstance(cv, Integral):
         return min(int(cv), n_groups)
     if isinstance(cv, GroupKFold | StratifiedGroupKFold):
-        cv = copy.copy(cv)
-        cv.n_splits = min(cv.n_splits, n_groups)
+        fewer: Any = copy.copy(cv)
+        fewer.n_splits = min(fewer.n_splits, n_groups)
+        return fewer
     return cv
 
 
 def _standard_splitter(
-    n_folds: Any, groups: np.ndarray | None, classifier: bool, random_state: Any
+    n_folds: Any, groups: np.ndarray | None, classifier: bool, random_state: RandomState
 ) -> Any:
     """An integer means what it does in scikit-learn; None shuffles, the same way every time."""
     if groups is None:
@@ -106,7 +120,7 @@ def _standard_splitter(
     return kind(n_folds, shuffle=True, random_state=seed)
 
 
-def _takes_groups(splitter: Any) -> bool:
+def _takes_groups(splitter: Splitter) -> bool:
     # scikit-learn's splitters warn about groups they have no use for; `_check_split` decides.
     if not type(splitter).__module__.startswith("sklearn."):
         return True
@@ -135,7 +149,8 @@ def _fold_numbers(column: Any, n_rows: int) -> np.ndarray:
             "As a column, cv must hold whole fold numbers from 0 up, and -1 for rows that are "
             "never held out. To keep rows with the same label together, pass it as groups."
         )
-    if (n_folds := len(np.unique(numbers[numbers >= 0]))) not in range(1, _MOST_FOLD_NUMBERS + 1):
+    n_folds = len(np.unique(numbers[numbers >= 0]))
+    if not 1 <= n_folds <= _MOST_FOLD_NUMBERS:
         raise ValueError(
             f"cv numbers {n_folds:,} folds, but a column may number 1 to {_MOST_FOLD_NUMBERS}. If "
             "it holds ids, pass it as groups; for more folds, pass PredefinedSplit(column)."
@@ -143,7 +158,7 @@ def _fold_numbers(column: Any, n_rows: int) -> np.ndarray:
     return numbers.astype(np.intp)
 
 
-def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
+def _group_codes(groups: Column | None, n_rows: int) -> np.ndarray:
     labels = np.asarray(groups)
     if labels.shape not in {(n_rows,), (n_rows, 1)}:
         raise ValueError(
@@ -174,7 +189,8 @@ def _check_split(fold: int, split: Split, n_rows: int, groups: np.ndarray | None
             f"Fold {fold} has {n_shared:,} rows on both sides, so its score would leak. "
             "Give cv disjoint training and held-out rows."
         )
-    if groups is not None and (n_shared := _count_shared(groups[train], groups[test], n_rows)):
+    n_shared = 0 if groups is None else _count_shared(groups[train], groups[test], n_rows)
+    if n_shared:
         raise ValueError(
             f"Fold {fold} has {n_shared:,} groups on both sides, so its score would leak. Use an "
             "integer cv or a group splitter such as GroupKFold, or do not pass groups."

@@ -18,9 +18,10 @@ from skclimb._boosters import find_adapter
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import final_estimator, final_prefix, nested_estimators, unwrap
+from skclimb._typing import Column, Estimator, Params, Scorer
 
 
-def weight_param(estimator: Any) -> str | None:
+def weight_param(estimator: Estimator) -> str | None:
     """Return the argument through which `fit` takes weights with routing off, if it does."""
     if (link := unwrap(estimator)) is not None:
         name = weight_param(link[1])
@@ -39,7 +40,7 @@ def weight_param(estimator: Any) -> str | None:
     return "sample_weight" if takes else None
 
 
-def needs_weightless_rows_dropped(estimator: Any, fit_params: dict[str, Any]) -> bool:
+def needs_weightless_rows_dropped(estimator: Estimator, fit_params: Params) -> bool:
     """Whether some part of the estimator would learn from rows of weight zero.
 
     Otherwise they stay, so that a plain `fit` with the same weights gives the same model.
@@ -59,7 +60,7 @@ def needs_weightless_rows_dropped(estimator: Any, fit_params: dict[str, Any]) ->
     return False
 
 
-def scorer_takes_weights(scorer: Any) -> bool:
+def scorer_takes_weights(scorer: Scorer) -> bool:
     if (estimator := self_scoring_estimator(scorer)) is not None:
         final = final_estimator(estimator)
         return not _declines(final, "score") and _accepts(getattr(final, "score", estimator.score))
@@ -68,7 +69,7 @@ def scorer_takes_weights(scorer: Any) -> bool:
 
 
 def split_off_weights(
-    estimator: Any, sample_weight: Any, params: dict[str, Any]
+    estimator: Estimator, sample_weight: Column | None, params: Params
 ) -> tuple[Any, dict[str, Any]]:
     """Take ``model__sample_weight``, as `RandomizedSearchCV` needs it, for `sample_weight`."""
     names = {f"{final_prefix(estimator)}sample_weight", weight_param(estimator)} & set(params)
@@ -78,7 +79,7 @@ def split_off_weights(
     return next((value for name, value in params.items() if name in names), sample_weight), rest
 
 
-def warn_of_unweighted_scorer(scorer: Any, data: Dataset) -> None:
+def warn_of_unweighted_scorer(scorer: Scorer, data: Dataset) -> None:
     weighted = data.weights is not None and not _declines(scorer, "score")
     if weighted and not scorer_takes_weights(scorer):
         warnings.warn(

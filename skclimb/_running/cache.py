@@ -1,4 +1,4 @@
-"""Finished work on disk, under a digest of all that it depends on."""
+"""Results on disk, under a digest of all that it depends on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import pickle
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakSet
 
 import joblib
@@ -18,15 +18,17 @@ import sklearn
 
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import final_estimator
-from skclimb._running.fingerprint.digests import Survey, Undigestible, fingerprint, survey
+from skclimb._running.fingerprint.digests import Key, Undigestible, fingerprint, key_of
 from skclimb._running.script_code import own_classes_kept
 from skclimb._training.job import Job, Result
 
-# A fit has one dataset, but a blend's searches may each have a store.
+Memory: TypeAlias = str | os.PathLike | joblib.Memory | None
+
+# A fit has one dataset, but a blend's searches may each have a cache.
 _warned: WeakSet[Dataset] = WeakSet()
 
 
-class Store:
+class Cache:
     """Entries are written whole and then renamed, so processes can share a folder or be killed."""
 
     def __init__(self, backend: Any, data: Dataset) -> None:
@@ -34,15 +36,15 @@ class Store:
         self._data = data
         config = sklearn.get_config() | {"display": None, "print_changed_only": None}
         arguments = {"X": data.X, "y": data.y, "sample_weight": data.weights, "groups": data.groups}
-        self._common = survey({"the setup": (np, scipy, sklearn, config), **arguments}).digest
+        self._common = key_of({"the setup": (np, scipy, sklearn, config), **arguments}).digest
         self._splits = [fingerprint(split) for split in data.splits]
 
-    def keys(self, jobs: Sequence[Job]) -> list[Survey | None]:
+    def keys(self, jobs: Sequence[Job]) -> list[Key | None]:
         """Return each job's key; None if it cannot have one."""
-        keys, problems = list[Survey | None](), []
+        keys, problems = list[Key | None](), []
         for job in jobs:
             try:
-                found = _survey_job(job, self._data)
+                found = _job_key(job, self._data)
             except Undigestible as error:
                 keys.append(None)
                 problems.append(str(error))
@@ -55,7 +57,7 @@ class Store:
             _warn_undigestible(self._data, problems)
         return keys
 
-    def load(self, key: Survey) -> Result | None:
+    def load(self, key: Key) -> Result | None:
         try:
             checksum, payload = self._backend.load_item(["skclimb", key.digest], verbose=0)
             if hashlib.sha256(payload).digest() != checksum:
@@ -65,12 +67,12 @@ class Store:
         except Exception:  # missing, or damaged in any of countless ways: it is recomputed
             return None
 
-    def save(self, key: Survey, job: Job, result: Result, changed: str | None) -> None:
+    def save(self, key: Key, job: Job, result: Result) -> None:
         """Keep a result, unless `find_change` found that the key does not describe it."""
-        if changed is not None:
+        if result.changed is not None:
             _warn(
                 self._data,
-                f"{changed} changed during the fit or differs in a worker process",
+                f"{result.changed} changed during the fit or differs in a worker process",
                 "Keep logs and counters in a file or a logger, and pass settings as parameters. "
                 "After editing a module, restart Python.",
             )
@@ -86,24 +88,24 @@ class Store:
         self._backend.dump_item(["skclimb", key.digest], entry, verbose=0)
 
 
-def find_change(key: Survey, job: Job, data: Dataset) -> str | None:
+def find_change(key: Key, job: Job, data: Dataset) -> str | None:
     """Name what the user's code now reads, in this process, that is not as the key has it."""
     if not key.readings:
         return None
     try:
-        now = set(_survey_job(job, data).readings)
+        now = set(_job_key(job, data).readings)
     except Undigestible as error:
         return error.where
     return next((reading[0] for reading in key.readings if reading not in now), None)
 
 
-def _survey_job(job: Job, data: Dataset) -> Survey:
+def _job_key(job: Job, data: Dataset) -> Key:
     params = data.params_for(job.prefix)
-    return survey(
+    return key_of(
         {
             "the estimator": job.estimator,
             "the scorer": job.scorers,
-            "the job": (replace(job, folds=(), prefix="", deadline=None), list(params)),
+            "the job": (replace(job, folds=(), prefix="", deadline=0), list(params)),
             **{f"the fit parameter {name!r}": value for name, value in params.items()},
         }
     )
@@ -133,8 +135,8 @@ def _warn(data: Dataset, problem: str, remedy: str) -> None:
         )
 
 
-def open_store(memory: Any, data: Dataset, *, seeded: bool) -> Store | None:
-    """Return the store in a folder or a `joblib.Memory`; None if nothing is to be kept."""
+def open_cache(memory: Memory, data: Dataset, *, seeded: bool) -> Cache | None:
+    """Return the cache in a folder or a `joblib.Memory`; None if nothing is to be kept."""
     if memory is None or getattr(memory, "location", "") is None:
         return None
     if not seeded:
@@ -144,10 +146,10 @@ def open_store(memory: Any, data: Dataset, *, seeded: bool) -> Store | None:
             stacklevel=2,
         )
         return None
-    if isinstance(memory, str | os.PathLike):
-        memory = joblib.Memory(os.fspath(memory), verbose=0)
+    is_path = isinstance(memory, str | os.PathLike)
+    folder: joblib.Memory = joblib.Memory(os.fspath(memory), verbose=0) if is_path else memory
     try:
-        return Store(memory.store_backend, data)
+        return Cache(folder.store_backend, data)
     except Undigestible as error:
         _warn_undigestible(data, [str(error)])
         return None

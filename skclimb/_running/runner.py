@@ -1,134 +1,145 @@
-"""Getting jobs done: from the store if they are there, else on the pool."""
+"""Getting jobs done: from the cache if they are there, else in threads or in workers."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any, TypeVar
 
+import joblib
 from sklearn import get_config
 
 from skclimb._boosters import find_adapter
-from skclimb._compat.backends import Lost
 from skclimb._folds.dataset import Dataset
-from skclimb._folds.preprocessing import describe_preparation
+from skclimb._folds.preprocessing import describe_preprocessing
 from skclimb._nesting import final_estimator
 from skclimb._progress import Progress
-from skclimb._running.cache import Store, find_change
-from skclimb._running.fingerprint.digests import Survey, passing_fingerprint
-from skclimb._running.pool import Pool
-from skclimb._running.script_code import own_classes_kept, with_own_functions
-from skclimb._threads import Cores
+from skclimb._running.cache import Cache, Memory, find_change, open_cache
+from skclimb._running.fingerprint.digests import Key, passing_fingerprint
+from skclimb._running.script_code import with_own_functions
+from skclimb._running.workers import Call, Workers
+from skclimb._threads import Cores, core_budget, limit_native_threads
 from skclimb._training.job import Job, Result, join_folds
-from skclimb._training.train import Work, new_preparations
+from skclimb._training.train import train
+
+Name = TypeVar("Name", bound=Hashable)
 
 
 class Runner:
+    """Runs the jobs of one fit, within one budget of cores."""
+
     def __init__(
-        self, data: Dataset, n_jobs: int | None, store: Store | None, progress: Progress
+        self, data: Dataset, n_jobs: int | None, cache: Cache | None, progress: Progress
     ) -> None:
-        self.data = data
-        self.progress = progress
-        self.store = store
-        self._pool = Pool(data, n_jobs)
-        self._preparations = new_preparations(data)
+        self.data, self.progress = data, progress
+        self._n_jobs, self._cache = n_jobs, cache
+        self._budget = core_budget(n_jobs)
+        self._workers = Workers(data, self._budget or 1)
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Result]]:
-        """Yield each job's position and result as it finishes."""
-        parts = [(position, part) for position, job in enumerate(jobs) for part in _divide(job)]
-        finished: dict[int, dict[int, Result]] = {position: {} for position in range(len(jobs))}
-        sizes = Counter(position for position, _ in parts)
-        for index, result in self._run_parts(
-            [part for _, part in parts], lambda index: parts[index][0] in finished
-        ):
-            position = parts[index][0]
-            if position not in finished:
+    def with_fallbacks(self, n_jobs: int | None, memory: Memory, *, seeded: bool) -> Runner:
+        """Return a runner that has `n_jobs` and `memory` where this one has none."""
+        n_jobs = n_jobs if self._n_jobs is None else self._n_jobs
+        cache = self._cache or open_cache(memory, self.data, seeded=seeded)
+        if n_jobs == self._n_jobs and cache is self._cache:
+            return self
+        return Runner(self.data, n_jobs, cache, self.progress)
+
+    def run(self, jobs: Mapping[Name, Job]) -> Iterator[tuple[Name, Result]]:
+        """Yield each job's name and result as it finishes."""
+        parts = [(name, part) for name, job in jobs.items() for part in _divide(job)]
+        awaited: dict[Name, dict[int, Result | None]] = {name: {} for name in jobs}
+        for at, (name, _) in enumerate(parts):
+            awaited[name][at] = None
+        arrivals = self._load_or_train(
+            [job for _, job in parts], lambda at: parts[at][0] in awaited
+        )
+        for at, result in arrivals:
+            name = parts[at][0]
+            if name not in awaited:  # another of its folds has failed
                 continue
-            results = finished[position]
-            results[index] = result
-            if result.error is not None or len(results) == sizes[position]:
-                del finished[position]
-                yield position, join_folds([results[index] for index in sorted(results)])
+            awaited[name][at] = result
+            if result.error is not None or all(awaited[name].values()):
+                yield name, join_folds([each for each in awaited.pop(name).values() if each])
 
-    def _run_parts(
+    def _load_or_train(
         self, jobs: list[Job], is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, Result]]:
-        store = self.store
-        keys = store.keys(jobs) if store else [None] * len(jobs)
-        missing = []
+        cache = self._cache
+        keys = cache.keys(jobs) if cache else [None] * len(jobs)
+        missing = {}
         for at, key in enumerate(keys):
-            if store and key and (result := store.load(key)):
-                yield at, _with_own_code(result)
+            result = cache.load(key) if cache and key else None
+            if result is None:
+                missing[at] = jobs[at]
             else:
-                missing.append(at)
-        on_threads = _choose_threads([jobs[at] for at in missing])
-        for threads in (False, True):
-            chosen = {
-                at: jobs[at] for at, way in zip(missing, on_threads, strict=True) if way == threads
-            }
-            for at, outcome in self._compute(chosen, keys, is_wanted, threads):
-                if isinstance(outcome, Lost):
-                    yield at, _death(jobs[at], outcome)
-                    continue
-                result, changed = _with_own_code(outcome[0]), outcome[1]
-                if store and (key := keys[at]) and result.error is None and not result.timed_out:
-                    store.save(key, jobs[at], result, changed)
+                yield at, _with_own_code(result)
+        threaded = _choose_threads(missing)
+        for prefer_threads in (False, True):
+            chosen = {at: job for at, job in missing.items() if (at in threaded) == prefer_threads}
+            calls = self._calls(chosen, keys)
+            # Folds that hold the GIL gain nothing from training side by side in one process.
+            n_models = {at: (prefer_threads and len(jobs[at].folds)) or 1 for at in calls}
+            if self._workers.are_used(prefer_threads):
+                results = self._workers.run(chosen, calls, n_models, is_wanted)
+            else:
+                results = self._run_here(calls, sum(n_models.values()))
+            for at, result in results:
+                result, key = _with_own_code(result), keys[at]
+                if cache and key and result.error is None and not result.timed_out:
+                    cache.save(key, jobs[at], result)
                 yield at, result
 
-    def _compute(
-        self,
-        jobs: dict[int, Job],
-        keys: Sequence[Survey | None],
-        is_wanted: Callable[[int], bool],
-        threads: bool,
-    ) -> Iterator[tuple[int, tuple[Result, str | None] | Lost]]:
-        preparations = {
-            at: passing_fingerprint(describe_preparation(self.data, job))
-            for at, job in jobs.items()
-        }
-        # Jobs that share their preprocessing run in a row, while it is still kept.
-        first_use = {key: at for at, key in reversed(preparations.items())}
-        order = sorted(jobs, key=lambda at: first_use[preparations[at]])
-        works = {
-            at: Work(jobs[at], get_config(), preparations[at], self._preparations) for at in order
-        }
-        tasks = [partial(_work_and_check, works[at], jobs[at], keys[at]) for at in order]
-        # Folds that hold the GIL gain nothing from training side by side in one process.
-        n_models = [max(len(jobs[at].folds), 1) if threads else 1 for at in order]
-        with own_classes_kept() if self._pool.uses_processes(threads) else nullcontext():
-            for position, outcome in self._pool.run(
-                tasks, n_models, lambda position: is_wanted(order[position]), prefer_threads=threads
-            ):
-                yield order[position], outcome
+    def _calls(self, jobs: dict[int, Job], keys: Sequence[Key | None]) -> dict[int, Call]:
+        """Jobs that share their preprocessing come in a row, so that it is still kept."""
+        alike: dict[str, dict[int, Call]] = {}
+        for at, job in jobs.items():
+            needs = describe_preprocessing(self.data, job.estimator, job.prefix, bool(job.stopping))
+            preprocessing = passing_fingerprint(needs)
+            call = partial(_train_and_check, job, get_config(), preprocessing, keys[at])
+            alike.setdefault(preprocessing, {})[at] = call
+        return {at: call for calls in alike.values() for at, call in calls.items()}
+
+    def _run_here(self, calls: dict[int, Call], n_models: int) -> Iterator[tuple[int, Result]]:
+        if not calls:
+            return
+        cores = Cores.divide(self._budget, n_models)
+        n_at_once = min(self._budget or 1, len(calls))
+
+        def run(at: int) -> tuple[int, Result]:
+            return at, calls[at](self.data, cores)
+
+        try:
+            # BLAS has one limit a process: threads restoring it in any order must find this value.
+            with limit_native_threads(cores.n_threads):
+                if n_at_once == 1:
+                    yield from map(run, calls)
+                else:
+                    yield from joblib.Parallel(
+                        n_at_once, prefer="threads", batch_size=1, return_as="generator_unordered"
+                    )(map(joblib.delayed(run), calls))
+        finally:
+            cores.cancelled.set()  # threads cannot be killed, so after Ctrl-C they are told
 
 
-def _work_and_check(
-    work: Work, job: Job, key: Survey | None, data: Dataset, cores: Cores
-) -> tuple[Result, str | None]:
+def _train_and_check(
+    job: Job,
+    config: dict[str, Any],
+    preprocessing: str,
+    key: Key | None,
+    data: Dataset,
+    cores: Cores,
+) -> Result:
+    result = train(job, data, cores, config, preprocessing)
     # Checked where the job ran: a worker imports the user's modules for itself, and keeps them.
-    return work(data, cores), find_change(key, job, data) if key else None
+    result.changed = find_change(key, job, data) if key else None
+    return result
 
 
 def _with_own_code(result: Result) -> Result:
     for fold in result.folds:
         fold.model = with_own_functions(fold.model)
     return result
-
-
-def _death(job: Job, lost: Lost) -> Result:
-    name = type(final_estimator(job.estimator)).__name__
-    together = f" on {len(job.folds)} folds together" if len(job.folds) > 1 else ""
-    error = RuntimeError(
-        f"The worker process died while training {name}{together}, and again when that ran alone. "
-        "Likely causes: running out of memory, a crash in native code, or a call to exit. Make "
-        "the model smaller, or fit it by itself to see the crash."
-    )
-    error.__cause__ = lost.cause
-    fold = job.folds[0] if job.folds else None
-    error.add_note(f"{'On all rows' if fold is None else f'In fold {fold}'}: {job.estimator!r}")
-    return Result(error=error, error_fold=fold)
 
 
 def _divide(job: Job) -> list[Job]:
@@ -138,11 +149,11 @@ def _divide(job: Job) -> list[Job]:
     return [replace(job, folds=(fold,)) for fold in job.folds]
 
 
-def _choose_threads(jobs: list[Job]) -> list[bool]:
-    """Return for each job whether it is to run in threads, rather than in processes."""
-    adapters = [find_adapter(final_estimator(job.estimator)) for job in jobs]
-    able = [adapter is not None and not adapter.prefers_processes for adapter in adapters]
-    if all(able):
+def _choose_threads(jobs: dict[int, Job]) -> set[int]:
+    """Return the jobs that are to run in threads, rather than in processes."""
+    adapters = {at: find_adapter(final_estimator(job.estimator)) for at, job in jobs.items()}
+    able = {at for at, adapter in adapters.items() if adapter and not adapter.prefers_processes}
+    if len(able) == len(jobs):
         return able
     # Only folds that stop together gain from threads. Other jobs join the rest, to wait just once.
-    return [can and job.stopping is not None for can, job in zip(able, jobs, strict=True)]
+    return {at for at in able if jobs[at].stopping is not None}

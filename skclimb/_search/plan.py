@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,16 +12,12 @@ from sklearn.metrics import check_scoring
 from skclimb._base import COMMON_CONSTRAINTS
 from skclimb._boosters import find_adapter
 from skclimb._climb.objective import read_scoring
-from skclimb._compat.estimators import (
-    HasMethods,
-    Interval,
-    StrOptions,
-    check_params,
-)
+from skclimb._compat.estimators import HasMethods, Interval, StrOptions, check_params
 from skclimb._compat.scorers import scorer_for_labels, scorer_parts
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import warn_of_unweighted_scorer
 from skclimb._nesting import final_estimator
+from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import sample_candidates, search_spaces
 from skclimb._seeds import Seed
 from skclimb._training.configure import (
@@ -35,6 +32,7 @@ from skclimb._training.configure import (
 )
 from skclimb._training.job import Job
 from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb._typing import Estimator, Params, Scorer, Scoring
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS = {
@@ -52,66 +50,81 @@ _CONSTRAINTS = {
 }
 
 
-@dataclass(frozen=True)
 class Plan:
-    params: list[dict[str, Any]]
-    #: Each candidate's training in full.
-    jobs: list[Job]
-    scorers: dict[str, Any]
-    #: The score that ranks candidates; None for the first or only one.
-    primary: str | None
-    races: bool
-    max_time: float | None
-    raises: bool
+    """A search's candidates, and the rules by which they are trained and ranked."""
+
+    def __init__(
+        self, search: Estimator, data: Dataset, seed: Seed, as_member: Job | None = None
+    ) -> None:
+        """For a blend, `as_member` is a job that says what each candidate is to keep and score."""
+        self._search, self._data, self._seed = search, data, seed
+        self._template = as_member or Job(search.estimator)
+        self.for_blend = as_member is not None
+        self.raises = search.error_score == "raise"
+        self.max_time = math.inf if search.max_time is None else search.max_time
+        self.candidates: list[Candidate] = []
+
+        params, estimators = sample_estimators(search, seed)
+        check_fit_params(estimators[0], data.params_for(self._template.prefix))
+        scorers = _scorers(search, estimators)
+        #: The score that ranks candidates; None for the first or only one.
+        self.primary = search.refit if isinstance(search.refit, str) else None
+        deciding = scorers.get(self.primary or "", next(iter(scorers.values())))
+        check_folds_can_rank(deciding, data)
+        self._followed = None if search.scoring is None else followed_name(deciding, data)
+        self.scorers = {
+            name: scorer_for_labels(each, data.classes) for name, each in scorers.items()
+        }
+        for scorer in self.scorers.values():
+            warn_of_unweighted_scorer(scorer, data)
+            _check_predicts_for(scorer, search, estimators[0])
+        # A race needs one score to run by; a callable refit chooses by a rule of its own.
+        has_one_aim = not callable(search.refit) and (len(scorers) == 1 or self.primary is not None)
+        self.races = search.race and has_one_aim
+        self._add(params, estimators)
+
+    def add(self, params: list[Params]) -> None:
+        """Add candidates, at any time: the race takes them up when it is next run."""
+        self._add(params, _configured(self._search, params, self._seed))
+
+    def _add(self, params: list[Params], estimators: list[Estimator]) -> None:
+        _check_limits_are_free(self._search, estimators)
+        for own, configured in zip(params, estimators, strict=True):
+            estimator, stopping = with_stopping(
+                configured,
+                self._data,
+                scoring=self._followed,
+                patience=self._search.early_stopping_rounds,
+                max_rounds=self._search.max_rounds,
+            )
+            job = replace(
+                self._template,
+                estimator=estimator,
+                folds=self._data.folds,
+                stopping=stopping,
+                scorers=self._template.scorers or self.scorers,
+            )
+            self.candidates.append(Candidate(len(self.candidates), own, job, self.primary))
 
 
-def check_search(search: Any) -> None:
+def check_search(search: Estimator) -> None:
     check_trainable(search.estimator, "The estimator")
     check_params(search, _CONSTRAINTS)
 
 
-def sample_estimators(search: Any, seed: Seed) -> tuple[list[dict[str, Any]], list[Any]]:
+def sample_estimators(search: Estimator, seed: Seed) -> tuple[list[Params], list[Any]]:
     """Return the candidates' parameters, and the estimators on which they take effect."""
     spaces = search_spaces(search.estimator, search.param_distributions)
     params = sample_candidates(spaces, search.n_iter, seed.value)
+    return params, _configured(search, params, seed)
+
+
+def _configured(search: Estimator, params: list[Params], seed: Seed) -> list[Any]:
     checked: set[Any] = set()
-    return params, [settle(with_params(search.estimator, each, checked), seed) for each in params]
+    return [settle(with_params(search.estimator, each, checked), seed) for each in params]
 
 
-def plan_search(search: Any, data: Dataset, seed: Seed, prefix: str = "") -> Plan:
-    """Sample the candidates and build their jobs. `prefix` selects their fit parameters."""
-    params, estimators = sample_estimators(search, seed)
-    check_fit_params(estimators[0], data.params_for(prefix))
-    _check_limits_are_free(search, estimators)
-
-    scorers = _scorers(search, estimators)
-    primary = search.refit if isinstance(search.refit, str) else None
-    deciding = scorers.get(primary or "", next(iter(scorers.values())))
-    check_folds_can_rank(deciding, data)
-    followed = None if search.scoring is None else followed_name(deciding, data)
-    scorers = {name: scorer_for_labels(scorer, data.classes) for name, scorer in scorers.items()}
-    for scorer in scorers.values():
-        warn_of_unweighted_scorer(scorer, data)
-        _check_predicts_for(scorer, search, estimators[0])
-    jobs = []
-    for estimator in estimators:
-        estimator, stopping = with_stopping(
-            estimator,
-            data,
-            scoring=followed,
-            patience=search.early_stopping_rounds,
-            max_rounds=search.max_rounds,
-        )
-        jobs.append(Job(estimator, data.folds, stopping, scorers, prefix=prefix))
-    # A race needs one score to run by; a callable refit chooses by a rule of its own.
-    has_one_aim = not callable(search.refit) and (len(scorers) == 1 or primary is not None)
-    races = search.race and has_one_aim and len(jobs) > 1
-    return Plan(
-        params, jobs, scorers, primary, races, search.max_time, search.error_score == "raise"
-    )
-
-
-def is_multimetric(scoring: Any) -> bool:
+def is_multimetric(scoring: Scoring | None) -> bool:
     return isinstance(scoring, list | tuple | set | dict)
 
 
@@ -123,7 +136,7 @@ def check_refit(refit: Any, names: list[str]) -> None:
         )
 
 
-def _scorers(search: Any, estimators: list[Any]) -> dict[str, Any]:
+def _scorers(search: Estimator, estimators: list[Estimator]) -> dict[str, Any]:
     scoring, estimator = search.scoring, estimators[0]
     if scoring is None:
         scoring = quantile_scorer(estimators, "candidates")
@@ -137,15 +150,16 @@ def _scorers(search: Any, estimators: list[Any]) -> dict[str, Any]:
     return scorers
 
 
-def _scorer(estimator: Any, scoring: Any) -> Any:
+def _scorer(estimator: Estimator, scoring: Scoring | None) -> Any:
+    booster = final_estimator(estimator)
     if scoring is not None:
         read_scoring(scoring)  # for its errors, which say what to write instead
-    elif (adapter := find_adapter(booster := final_estimator(estimator))) is not None:
+    elif adapter := find_adapter(booster):
         scoring = adapter.default_scoring(booster)
     return check_scoring(estimator, scoring)
 
 
-def _check_predicts_for(scorer: Any, search: Any, estimator: Any) -> None:
+def _check_predicts_for(scorer: Scorer, search: Estimator, estimator: Estimator) -> None:
     parts = scorer_parts(scorer)
     if parts is None:
         takes_raw_scores = search.scoring is not None  # the user's own function may
@@ -157,7 +171,7 @@ def _check_predicts_for(scorer: Any, search: Any, estimator: Any) -> None:
         check_predicts(estimator)
 
 
-def _check_limits_are_free(search: Any, estimators: list[Any]) -> None:
+def _check_limits_are_free(search: Estimator, estimators: list[Estimator]) -> None:
     names = "early_stopping_rounds", "max_rounds"
     if all(getattr(search, name) is None for name in names):
         return

@@ -1,172 +1,156 @@
-"""The race: which candidates are worth training in full. docs/race.md explains it.
+"""The race: training in full only the candidates that may win. docs/race.md explains it.
 
-It sees no clock and no worker count, so the same candidates always give the same race.
+Its choices see no worker count, and no clock but a deadline's, so the same candidates always give
+the same race.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import time
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
 
-import numpy as np
+from sklearn.exceptions import FitFailedWarning
 
-from skclimb._search.forecast import Forecast
-from skclimb._search.trial import Outcome, Track, Trial
+from skclimb._running.runner import Runner
+from skclimb._search.candidate import Candidate
+from skclimb._search.finals import BLEND_FINALISTS, Finals
+from skclimb._search.plan import Plan
+from skclimb._training.job import Job, Result
 
 #: So few candidates are all trained in full.
 FEW = 4
 #: Many folds are small folds, so they are taken a fifth at a time.
 N_FOLD_GROUPS = 5
 
-LOOK_RATE = 0.3
-LOOK_PATIENCE = 5
-#: Stands in for a rate of zero, which some libraries allow.
-LEAST_RATE = 1e-9
+SCREENING_RATE = 0.3
+SCREENING_PATIENCE = 5
 #: Fewer, longer steps than this no longer resemble the candidate's own.
-LEAST_LOOK_ROUNDS = 10
+LEAST_SCREENING_ROUNDS = 10
 #: Beyond this many rows it is rows, not bins, that cost time.
 MOST_COARSE_ROWS = 50_000
-
-#: The price, in spreads, of multiplying the race's work by e. The opening wave pays more: cheap
-#: finalists correct the forecast before it is trusted with an expensive one.
-PRICE, OPENING_PRICE = 0.2, 0.6
-#: A candidate expected to gain this much is trained whatever it costs.
-HIGHEST_PRICE = 0.15
-WAVE = 2
-#: Finalists' work is set against that of this many looks, or more in a longer search.
-LEAST_LOOKS_CHARGED = 40
-#: A look's work beside a finalist's, which has finer bins and trains on every fold.
-LOOK_SHARE = 0.2
-#: A blend gains more from the number of its members than from their rank, so it gets this many
-#: finalists, and the extra ones are chosen at a high price.
-BLEND_FINALISTS, BLEND_PRICE = 8, 2.0
+#: The part of the time that screening may take, so that the best can still be completed.
+SCREENING_TIME_SHARE = 0.5
 
 
-def race(track: Track) -> None:
-    """Train in full the candidates that may win, and spend little on the others."""
-    candidates = range(track.n_candidates)
-    if track.n_candidates <= FEW:
-        track.run([Trial(candidate) for candidate in candidates])
-    elif track.learning_rates is None:
-        _race_on_folds(track)
-    else:
-        _race_on_rates(track, [max(rate, LEAST_RATE) for rate in track.learning_rates])
+class Race:
+    """Trains a plan's candidates. After `plan.add`, `screen` and `run` take up the new ones."""
 
-
-def _race_on_folds(track: Track) -> None:
-    """Halve the field after each group of folds."""
-    field = list(range(track.n_candidates))
-    step = math.ceil(track.n_folds / N_FOLD_GROUPS)
-    for n_folds in range(step, track.n_folds, step):
-        folds = _last_folds(track, n_folds)
-        outcomes = track.run([Trial(candidate, folds) for candidate in field])
-        scores = {c: o.scores.mean() for c, o in zip(field, outcomes, strict=True) if _scored(o)}
-        ranking = sorted(scores, key=lambda candidate: -scores[candidate])
-        keep = max(math.ceil(len(ranking) / 2), BLEND_FINALISTS if track.for_blend else FEW)
-        field = ranking[:keep]
-    track.run([Trial(candidate) for candidate in field])
-
-
-def _race_on_rates(track: Track, rates: Sequence[float]) -> None:
-    """Look at every candidate at a high rate, then complete those whose promise is worth it."""
-    trials = [_look(track, candidate, rate) for candidate, rate in enumerate(rates)]
-    looks = track.run(trials)
-    # The stand-in settings may be to blame, and a candidate that is at fault fails quickly.
-    track.run([Trial(candidate) for candidate, look in enumerate(looks) if look.status == "failed"])
-    if seen := [trial for trial in trials if _scored(looks[trial.candidate])]:
-        _Finals(track, seen, [looks[trial.candidate] for trial in seen], rates).run()
-
-
-def _look(track: Track, candidate: int, rate: float) -> Trial:
-    # A look may go as far, in rate x rounds, as the limit on rounds lets the candidate go.
-    reach = rate * track.max_rounds[candidate]
-    look_rate = max(rate, min(LOOK_RATE, reach / LEAST_LOOK_ROUNDS))
-    return Trial(
-        candidate,
-        folds=_last_folds(track, math.ceil(track.n_folds / N_FOLD_GROUPS)),
-        learning_rate=look_rate,
-        patience=LOOK_PATIENCE,
-        max_rounds=round(reach / look_rate),
-        coarse=track.n_train_rows <= MOST_COARSE_ROWS,
-    )
-
-
-class _Finals:
-    """Trains finalists, a wave at a time, while one is expected to gain more than it costs."""
-
-    def __init__(
-        self, track: Track, trials: list[Trial], looks: list[Outcome], rates: Sequence[float]
-    ) -> None:
-        self.track = track
-        self.candidates = [trial.candidate for trial in trials]
-        self.rates = np.array([rates[candidate] for candidate in self.candidates])
-        self.looks = looks
-        self.forecast = Forecast(track, trials, looks, self.rates)
-        self.waiting = np.ones(len(trials), dtype=bool)
-        self.scores: dict[int, float] = {}
-        n_looks = max(len(trials), LEAST_LOOKS_CHARGED)
-        self.spent = LOOK_SHARE * n_looks * self.forecast.look_costs.mean()
+    def __init__(self, plan: Plan, runner: Runner, label: str, deadline: float = math.inf) -> None:
+        """`deadline` is a `time.time()` that several searches may share, beside `max_time`."""
+        self._plan, self._runner, self._label = plan, runner, label
+        self._start = time.time()
+        self._deadline = min(deadline, self._start + plan.max_time)
+        self._folds = runner.data.folds
+        self._folds_at_a_time = math.ceil(len(self._folds) / N_FOLD_GROUPS)
+        self._n_train_rows = len(runner.data.splits[-1][0])
 
     def run(self) -> None:
-        while wave := self._promising() or self._slowest_twin() or self._runners_up():
-            # The longest first, so that the workers finish together.
-            wave.sort(key=lambda index: -self.forecast.costs[index])
-            outcomes = self.track.run([Trial(self.candidates[index]) for index in wave])
-            for index, outcome in zip(wave, outcomes, strict=True):
-                if outcome.status == "skipped":
-                    return
-                self.waiting[index] = False
-                self.spent += self.forecast.costs[index]
-                if _scored(outcome):
-                    self.scores[index] = outcome.scores.mean()
-                    self.forecast.observe(index, self.scores[index])
+        """Complete the candidates that may win, and at least one."""
+        candidates = self._plan.candidates
+        field = [each for each in candidates if each.status not in ("complete", "failed")]
+        if not self._plan.races or len(candidates) <= FEW:
+            self._complete(field)
+        elif any(each.job.stopping is None for each in candidates):
+            self._halve_fold_by_fold(field)
+        else:
+            self.screen()
+            finals = Finals(candidates, self._n_train_rows, self._plan.for_blend)
+            while wave := finals.next_wave():
+                self._complete(wave)
+                if any(each.status == "skipped" for each in wave):
+                    break
+                finals.observe(wave)
+        self._complete_one()
+        self._report_failures()
 
-    def _promising(self) -> list[int]:
-        if not self.scores:
-            return self._best_waiting(self.forecast.expected - OPENING_PRICE * self._growth())[
-                :WAVE
-            ]
-        price = np.minimum(PRICE * self._growth(), HIGHEST_PRICE)
-        profit = self.forecast.improvement_on(max(self.scores.values())) - price
-        return [index for index in self._best_waiting(profit)[:WAVE] if profit[index] > 0]
-
-    def _slowest_twin(self) -> list[int]:
-        """Find the candidate that is the leader but for a lower rate, whatever it costs.
-
-        Such twins have the same look, so nothing but their cost could count against them.
-        """
-        if not self.scores:
-            return []
-        leader = self.looks[max(self.scores, key=self.scores.__getitem__)]
-        twins = [
-            index
-            for index, look in enumerate(self.looks)
-            if self.forecast.converges[index] and _same_peak(look, leader)
+    def screen(self) -> None:
+        """Give each new candidate of a booster a screening run: a high rate, on the last folds."""
+        new = [
+            each
+            for each in self._plan.candidates
+            if each.status == "skipped" and not each.screening
         ]
-        slowest = sorted(twins, key=lambda index: (self.rates[index], self.waiting[index]))[:1]
-        return [index for index in slowest if self.waiting[index]]
+        self._train({each: self._screening_job(each) for each in new})
+        # The stand-in settings may be to blame, and a candidate that is at fault fails quickly.
+        self._complete(each for each in new if each.status == "failed")
 
-    def _runners_up(self) -> list[int]:
-        wanted = BLEND_FINALISTS - len(self.scores) if self.track.for_blend else 0
-        merit = self.forecast.expected - BLEND_PRICE * self._growth()
-        return self._best_waiting(merit)[: max(wanted, 0)]
+    def _screening_job(self, candidate: Candidate) -> Job:
+        job = candidate.job
+        assert job.stopping is not None
+        # It may go as far, in rate x rounds, as the limit on rounds lets the candidate go.
+        reach = job.learning_rate * job.stopping.max_rounds
+        rate = max(job.learning_rate, min(SCREENING_RATE, reach / LEAST_SCREENING_ROUNDS))
+        return candidate.screening_job(
+            # In a time series the last folds have the most training rows, so the fairest view.
+            self._folds[-self._folds_at_a_time :],
+            rate=rate,
+            patience=SCREENING_PATIENCE,
+            max_rounds=round(reach / rate),
+            coarse=self._n_train_rows <= MOST_COARSE_ROWS,
+        )
 
-    def _growth(self) -> np.ndarray:
-        """Return the logarithm of the factor by which each candidate would raise the work done."""
-        return np.log1p(self.forecast.costs / self.spent)
+    def _halve_fold_by_fold(self, field: list[Candidate]) -> None:
+        """The race of estimators without rounds: the better half goes on to more folds."""
+        fewest = BLEND_FINALISTS if self._plan.for_blend else FEW
+        for n_folds in range(self._folds_at_a_time, len(self._folds), self._folds_at_a_time):
+            self._train({each: replace(each.job, folds=self._folds[-n_folds:]) for each in field})
+            field = sorted((each for each in field if each.is_scored), key=lambda each: -each.score)
+            del field[max(math.ceil(len(field) / 2), fewest) :]
+        self._complete(field)
 
-    def _best_waiting(self, merit: np.ndarray) -> list[int]:
-        return [int(index) for index in np.argsort(-merit, kind="stable") if self.waiting[index]]
+    def _complete(self, candidates: Iterable[Candidate]) -> None:
+        self._train({each: each.job for each in candidates})
 
+    def _complete_one(self) -> None:
+        """See that there is a winner, whatever the time: the quickest of those asked for."""
 
-def _last_folds(track: Track, n_folds: int) -> tuple[int, ...]:
-    # In a time series the last folds have the most training rows, and so the fairest view.
-    return tuple(range(track.n_folds - n_folds, track.n_folds))
+        def urgency(each: Candidate) -> tuple[float, ...]:
+            rate = each.job.learning_rate
+            return (1, rate, each.score) if each.is_finalist else (0, each.score, rate)
 
+        candidates = self._plan.candidates
+        for candidate in sorted(candidates, key=urgency, reverse=True):
+            if any(each.status == "complete" for each in candidates):
+                return
+            if candidate.status != "failed":
+                self._train({candidate: candidate.job}, timed=False)
 
-def _scored(outcome: Outcome) -> bool:
-    return outcome.scores.size > 0
+    def _train(self, jobs: dict[Candidate, Job], *, timed: bool = True) -> None:
+        """Run the jobs in parallel, starting them in order, and record their results."""
+        self._runner.progress.expect(len(jobs), self._label)
+        left = {}
+        for candidate, job in jobs.items():
+            share = 1 if candidate.is_in_full(job) else SCREENING_TIME_SHARE
+            deadline = self._start + share * (self._deadline - self._start) if timed else math.inf
+            rest = replace(candidate.untrained(job), deadline=deadline)
+            if rest.folds:
+                left[candidate] = rest
+            else:  # no folds would mean a fit on all rows
+                self._record(candidate, job, Result())
+        for candidate, result in self._runner.run(left):
+            self._record(candidate, jobs[candidate], result)
 
+    def _record(self, candidate: Candidate, job: Job, result: Result) -> None:
+        if result.error is not None and self._plan.raises:
+            raise result.error
+        candidate.record(job, result)
+        final_score = candidate.score if candidate.status == "complete" else None
+        self._runner.progress.step(f"[{self._label}] {candidate.describe()}", final_score)
 
-def _same_peak(one: Outcome, other: Outcome) -> bool:
-    return np.array_equal(one.curves[:, : one.n_rounds], other.curves[:, : other.n_rounds])
+    def _report_failures(self) -> None:
+        candidates = self._plan.candidates
+        failed = [each for each in candidates if each.status == "failed"]
+        if not failed:
+            return
+        first = failed[0].result
+        cause = f"The first failed {first.describe_error()}\nIts parameters: {failed[0].params}"
+        if len(failed) == len(candidates):
+            raise first.as_exception(f"All {len(failed)} candidates failed. {cause}")
+        warnings.warn(
+            f"{len(failed)} of {len(candidates)} candidates failed. {cause}",
+            FitFailedWarning,
+            stacklevel=4,
+        )

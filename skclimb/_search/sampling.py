@@ -10,12 +10,13 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from skclimb._boosters import find_adapter
 from skclimb._nesting import final_estimator, final_prefix
+from skclimb._typing import Estimator
 
 # scikit-learn's method depends on n_iter; at the default n_iter, it changes at this grid size.
 _SMALL_GRID = 4000
 
 
-def search_spaces(estimator: Any, distributions: Any) -> list[dict[str, Any]]:
+def search_spaces(estimator: Estimator, distributions: Any) -> list[dict[str, Any]]:
     """Return the user's distributions as a list, or the built-in ones of the booster found."""
     if distributions is not None:
         return [dict(distributions)] if isinstance(distributions, Mapping) else list(distributions)

@@ -17,19 +17,20 @@ from skclimb._folds.splits import is_splitter, seeded_splitter
 from skclimb._nesting import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb._seeds import Seed
 from skclimb._training.job import Stopping
+from skclimb._typing import Estimator
 
 DEFAULT_PATIENCE = 20
 DEFAULT_MAX_ROUNDS = 10_000
 
 
-def _swap(estimator: Any, path: str, replacement: Any) -> Any:
+def _swap(estimator: Estimator, path: str, replacement: Any) -> Any:
     if not path:
         return replacement
     estimator.set_params(**{path: replacement})
     return estimator
 
 
-def with_params(estimator: Any, params: Mapping[str, Any], checked: set[Any]) -> Any:
+def with_params(estimator: Estimator, params: Mapping[str, Any], checked: set[Any]) -> Any:
     """Return a copy on which `params` take effect. `checked` saves checking names twice."""
     estimator = safe_clone(estimator)
 
@@ -42,7 +43,8 @@ def with_params(estimator: Any, params: Mapping[str, Any], checked: set[Any]) ->
         values = {key.rpartition("__")[2]: safe_clone(params[key]) for key in group}
         owner = estimator.get_params(deep=True).get(path) if path else estimator
         if (adapter := find_adapter(owner)) is not None:
-            if (names := (type(owner), *values)) not in checked:
+            names = type(owner), *values
+            if names not in checked:
                 adapter.check(owner, values, ())
                 checked.add(names)
             estimator = _swap(estimator, path, adapter.configure(owner, values))
@@ -53,7 +55,7 @@ def with_params(estimator: Any, params: Mapping[str, Any], checked: set[Any]) ->
     return estimator
 
 
-def _check_names(estimator: Any, names: Collection[str]) -> None:
+def _check_names(estimator: Estimator, names: Collection[str]) -> None:
     known = estimator.get_params(deep=True)
     for name in names:
         if name not in known:
@@ -63,7 +65,7 @@ def _check_names(estimator: Any, names: Collection[str]) -> None:
             raise ValueError(f"Invalid parameter {name!r} for {type(estimator).__name__}. {hint}")
 
 
-def settle(estimator: Any, seed: Seed) -> Any:
+def settle(estimator: Estimator, seed: Seed) -> Any:
     """Seed and silence everything in our own copy of an estimator that the user left unset."""
     classifier = is_classifier(final_estimator(estimator))
     # Inner ones first: a booster is replaced, and its owner must still be the one in use.
@@ -83,7 +85,7 @@ def settle(estimator: Any, seed: Seed) -> Any:
     return estimator
 
 
-def check_trainable(estimator: Any, label: str) -> None:
+def check_trainable(estimator: Estimator, label: str) -> None:
     """Refuse a model that cross-validation cannot retrain."""
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise TypeError(
@@ -99,7 +101,7 @@ def check_trainable(estimator: Any, label: str) -> None:
             )
 
 
-def check_fit_params(estimator: Any, params: Collection[str]) -> None:
+def check_fit_params(estimator: Estimator, params: Collection[str]) -> None:
     booster, prefix = final_estimator(estimator), final_prefix(estimator)
     if (adapter := find_adapter(booster)) is not None:
         adapter.check(booster, (), [name.rpartition("__")[2] for name in params])
@@ -107,20 +109,20 @@ def check_fit_params(estimator: Any, params: Collection[str]) -> None:
         raise ValueError("eval_set is not needed: each fold's held-out rows serve. Remove it.")
 
 
-def check_predicts(estimator: Any) -> None:
+def check_predicts(estimator: Estimator) -> None:
     booster = final_estimator(estimator)
     if is_classifier(booster) and (adapter := find_adapter(booster)) is not None:
         adapter.check_predicts(booster)
 
 
-def find_offsets(estimator: Any, params: Mapping[str, Any]) -> Any:
+def find_offsets(estimator: Estimator, params: Mapping[str, Any]) -> Any:
     """Return the fit parameter that gives the final booster a starting score per row, if any."""
     adapter = find_adapter(final_estimator(estimator))
     names = adapter.offset_params if adapter else ()
     return next((value for key, value in params.items() if key.rpartition("__")[2] in names), None)
 
 
-def find_undriven_booster(estimator: Any) -> Any:
+def find_undriven_booster(estimator: Estimator) -> Any:
     """Return a booster in the final estimator whose rounds we cannot stop or limit, if any."""
     final = final_estimator(estimator)
     if find_adapter(final) is not None:
@@ -128,7 +130,7 @@ def find_undriven_booster(estimator: Any) -> Any:
     return next((part for _, part in nested_estimators(final) if is_booster(part)), None)
 
 
-def own_limits(estimator: Any) -> tuple[int | None, int | None]:
+def own_limits(estimator: Estimator) -> tuple[int | None, int | None]:
     """Return the patience and the most rounds set on the final booster, if there is one."""
     booster = final_estimator(estimator)
     adapter = find_adapter(booster)
@@ -136,7 +138,7 @@ def own_limits(estimator: Any) -> tuple[int | None, int | None]:
 
 
 def with_stopping(
-    estimator: Any,
+    estimator: Estimator,
     data: Dataset,
     *,
     scoring: str | None,
@@ -155,11 +157,3 @@ def with_stopping(
     )
     n_classes = None if data.classes is None else len(data.classes)
     return with_final(estimator, adapter.stoppable(booster, n_classes)), stopping
-
-
-def with_rounds(estimator: Any, n_rounds: int) -> Any:
-    """Return the estimator set to train `n_rounds` without stopping; unchanged for 0 rounds."""
-    booster = final_estimator(estimator)
-    if not n_rounds or (adapter := find_adapter(booster)) is None:
-        return estimator
-    return with_final(estimator, adapter.with_rounds(booster, n_rounds))

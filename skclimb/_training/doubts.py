@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -16,6 +15,7 @@ from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import final_estimator
 from skclimb._training.job import Job, Result
+from skclimb._typing import Scoring
 
 _SLIGHT_GAIN = 0.1
 _OWN_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
@@ -47,9 +47,12 @@ def warn_of_rounds(job: Job, result: Result, label: str) -> None:
         )
 
 
-def warn_of_useless_winner(result: Result, name: str, scorer: Any, data: Dataset) -> None:
+def warn_of_useless_winner(
+    result: Result, name: str, scorer: Scoring | None, data: Dataset
+) -> None:
     """Compare a search's winner with a constant, fold by fold."""
-    if (scored := self_scoring_estimator(scorer)) is not None:
+    scored = self_scoring_estimator(scorer)
+    if scored is not None:
         scorer = _OWN_SCORES.get(getattr(type(final_estimator(scored)), "score", None))
     parts = scorer_parts(scorer)
     if parts is None:
@@ -72,7 +75,7 @@ def warn_of_useless_winner(result: Result, name: str, scorer: Any, data: Dataset
     constant = constant_scores(read_target(data.y, data.classes, data.weights), scorer, score)
     if constant is None:
         return
-    scores = np.array([fold.scores[name] for fold in result.folds])
+    scores = result.scores(name)
     gains = scores - constant - 1e-9 * abs(constant)
     # The best of many candidates gains a little even on noise.
     error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else 0
@@ -83,5 +86,5 @@ def warn_of_useless_winner(result: Result, name: str, scorer: Any, data: Dataset
             f"it scores {scores.mean():.4g} on its held-out rows, and a constant "
             f"{constant.mean():.4g}. Check that X and y belong together and that cv suits the "
             "order of the rows; for a rare class, choose a scoring such as 'neg_log_loss'.",
-            stacklevel=3,
+            stacklevel=4,
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from skclimb._climb.engine import score_predictions
 from skclimb._compat.scorers import scorer_name
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import features
+from skclimb._typing import Column, Estimator, Scoring, Table
 
 # scikit-learn's scorers for these fail when the two sides of a fold differ in their classes.
 _NEED_EVERY_CLASS = {"neg_log_loss", "neg_brier_score"}
 
 
-def predictions_of(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
+def predictions_of(model: Estimator, X: Table, classes: np.ndarray | None) -> np.ndarray:
     """Return what a blend averages: values, or probabilities over all of `classes`.
 
     For two classes that is the probability of the greater one.
@@ -29,6 +31,22 @@ def predictions_of(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray
         seen, probabilities = probabilities, np.zeros((len(probabilities), len(classes)))
         probabilities[:, np.searchsorted(classes, model.classes_)] = seen[:, : len(model.classes_)]
     return probabilities[:, 1] if len(classes) == 2 else probabilities
+
+
+@dataclass(frozen=True)
+class ClimbScorer:
+    """Scores a model as the climb will, which clips at 0 under a squared-log metric."""
+
+    scoring: Scoring | None
+    classes: np.ndarray | None
+
+    def __call__(
+        self, model: Estimator, X: Table, y: Column, sample_weight: Column | None = None
+    ) -> float:
+        predictions = predictions_of(model, X, self.classes)
+        return score_predictions(
+            predictions, y, scoring=self.scoring, classes=self.classes, sample_weight=sample_weight
+        )
 
 
 def score_fold(
@@ -63,7 +81,7 @@ def score_fold(
     return scores
 
 
-def _lacks_a_class(data: Dataset, model: Any, y: np.ndarray) -> bool:
+def _lacks_a_class(data: Dataset, model: Estimator, y: np.ndarray) -> bool:
     if data.classes is None:
         return False
     return min(len(getattr(model, "classes_", data.classes)), len(np.unique(y))) < len(data.classes)

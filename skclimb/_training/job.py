@@ -1,11 +1,18 @@
-"""A unit of work as it travels to a worker, and its result as it comes back and is stored."""
+"""A job as it travels to a worker, and its result as it comes back and is cached."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from skclimb._boosters import find_adapter
+from skclimb._nesting import final_estimator, with_final
+from skclimb._typing import Estimator, Scorer
+
+_LEAST_RATE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -20,19 +27,32 @@ class Stopping:
 
 @dataclass(frozen=True)
 class Job:
-    estimator: Any
+    """Train one estimator on some folds, or on all rows."""
+
+    estimator: Estimator
     #: Empty for a fit on all rows.
     folds: tuple[int, ...] = ()
     stopping: Stopping | None = None
-    scorers: dict[str, Any] = field(default_factory=dict)
-    #: Whether a curve in the scorer's own units may stand in for scoring the model.
-    score_from_curve: bool = False
+    scorers: dict[str, Scorer] = field(default_factory=dict)
+    #: A screening run: a curve in the scorer's own units may stand in for scoring the model.
+    is_screening: bool = False
     keep_predictions: bool = False
     keep_models: bool = False
     #: Selects this estimator's fit parameters among the dataset's.
     prefix: str = ""
     #: The time, as `time.time()`, after which the job is dropped.
-    deadline: float | None = None
+    deadline: float = math.inf
+
+    @property
+    def learning_rate(self) -> float:
+        """A booster's rate, never quite zero; zero for an estimator without rounds."""
+        booster = final_estimator(self.estimator)
+        adapter = find_adapter(booster)
+        return 0 if adapter is None else max(adapter.learning_rate(booster), _LEAST_RATE)
+
+    def on_all_rows(self, n_rounds: int) -> Job:
+        """Return the job that refits the estimator, for as many rounds as its folds chose."""
+        return Job(with_rounds(self.estimator, n_rounds), prefix=self.prefix)
 
 
 @dataclass
@@ -41,7 +61,7 @@ class FoldResult:
     score_time: float = 0.0
     scores: dict[str, float] = field(default_factory=dict)
     predictions: np.ndarray | None = None
-    model: Any = None
+    model: Estimator | None = None
 
 
 @dataclass
@@ -56,6 +76,11 @@ class Result:
     error: Exception | None = None
     #: None if the error came from the fit on all rows.
     error_fold: int | None = None
+    #: Names what the user's code read that is no longer as the cache's key has it.
+    changed: str | None = None
+
+    def scores(self, name: str) -> np.ndarray:
+        return np.array([fold.scores[name] for fold in self.folds])
 
     def describe_error(self) -> str:
         where = "on all rows" if self.error_fold is None else f"in fold {self.error_fold}"
@@ -77,3 +102,11 @@ def join_folds(results: list[Result]) -> Result:
         if result.error is not None or result.timed_out:
             return result
     return Result(folds=[fold for result in results for fold in result.folds])
+
+
+def with_rounds(estimator: Estimator, n_rounds: int) -> Any:
+    """Return the estimator set to train `n_rounds` without stopping; unchanged for 0 rounds."""
+    booster = final_estimator(estimator)
+    if not n_rounds or (adapter := find_adapter(booster)) is None:
+        return estimator
+    return with_final(estimator, adapter.with_rounds(booster, n_rounds))

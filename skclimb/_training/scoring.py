@@ -14,9 +14,10 @@ from skclimb._boosters import Quantile, find_adapter
 from skclimb._compat.scorers import positive_label, scorer_name, scorer_parts
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import final_estimator
+from skclimb._typing import Estimator, Scoring
 
 
-def quantile_scorer(estimators: Iterable[Any], noun: str) -> Any:
+def quantile_scorer(estimators: Iterable[Estimator], noun: str) -> Any:
     """Return the scorer of the one quantile that all `estimators` fit; None if they fit none."""
     aims = list(dict.fromkeys(aim for estimator in estimators for aim in _aims(estimator)))
     if len(aims) == 1:
@@ -32,7 +33,7 @@ def quantile_scorer(estimators: Iterable[Any], noun: str) -> Any:
     )
 
 
-def _aims(estimator: Any) -> Iterator[Quantile | None]:
+def _aims(estimator: Estimator) -> Iterator[Quantile | None]:
     final = final_estimator(estimator)
     params = vars(final)
     parts = [params.get("estimator"), *(params.get("estimators") or ())]
@@ -51,7 +52,7 @@ def _aims(estimator: Any) -> Iterator[Quantile | None]:
         yield None
 
 
-def followed_name(scoring: Any, data: Dataset) -> str | None:
+def followed_name(scoring: Scoring | None, data: Dataset) -> str | None:
     """Return the name under which a booster's curve may follow `scoring`, if it has one."""
     parts = scorer_parts(scoring)
     if parts is not None and data.classes is not None:
@@ -61,7 +62,7 @@ def followed_name(scoring: Any, data: Dataset) -> str | None:
     return scorer_name(scoring)
 
 
-def check_folds_can_rank(scoring: Any, data: Dataset) -> None:
+def check_folds_can_rank(scoring: Scoring | None, data: Dataset) -> None:
     """Refuse a fold on whose held-out rows AUC or average precision is undefined."""
     parts = scorer_parts(scoring)
     ranks = parts is not None and parts.metric in (roc_auc_score, average_precision_score)

@@ -16,12 +16,13 @@ from sklearn.metrics import get_scorer
 from skclimb._boosters import Adapter, Boosted, Boosting
 from skclimb._boosters.curves import log_loss, loss_weights
 from skclimb._compat.scorers import scorer_for_labels
+from skclimb._typing import Estimator
 
 #: Each whole fit is this much longer than the last, so together they cost about four of the last.
 _GROWTH = 1.3
 
 
-def boost_by_refitting(adapter: Adapter, booster: Any, boosting: Boosting) -> Boosted:
+def boost_by_refitting(adapter: Adapter, booster: Estimator, boosting: Boosting) -> Boosted:
     """Score fits of growing length and join them by lines, so that the best round is a real one."""
     train = boosting.train
     if offsets := adapter.offset_params.intersection(boosting.valid.params):
@@ -51,7 +52,7 @@ def boost_by_refitting(adapter: Adapter, booster: Any, boosting: Boosting) -> Bo
     return Boosted(name, lambda n: int(np.interp(n, rounds, leaves)), refit)
 
 
-def _measure(adapter: Adapter, model: Any, boosting: Boosting) -> tuple[str, float, float]:
+def _measure(adapter: Adapter, model: Estimator, boosting: Boosting) -> tuple[str, float, float]:
     """Return the curve's name, its value and the loss, through the model's own `predict`."""
     X, y, params = valid = boosting.valid
     weights = {k: v for k, v in params.items() if k == "sample_weight"}

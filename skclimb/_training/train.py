@@ -1,4 +1,4 @@
-"""What a worker does with a job."""
+"""Doing one job: preprocess its folds, fit or boost on them, and score."""
 
 from __future__ import annotations
 
@@ -20,67 +20,59 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skclimb._boosters import Adapter, Boosted, Boosting, Rows, find_adapter, safe_clone
 from skclimb._boosters.offsets import with_offsets
-from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset
-from skclimb._folds.preprocessing import Prepared, features, prepare
+from skclimb._folds.preprocessing import Fold, features, preprocess
 from skclimb._folds.splits import draw_splits, within_groups
 from skclimb._folds.weights import scorer_takes_weights
 from skclimb._nesting import final_estimator
 from skclimb._threads import Cores, limited, own_share
-from skclimb._training.configure import find_offsets, with_rounds
+from skclimb._training.configure import find_offsets
 from skclimb._training.evaluate import predictions_of, score_fold
-from skclimb._training.job import FoldResult, Job, Result, Stopping
+from skclimb._training.job import FoldResult, Job, Result, Stopping, with_rounds
 from skclimb._training.lockstep import Lockstep
 from skclimb._training.subclasses import boost_by_refitting
+from skclimb._typing import Estimator
 from skclimb.labels import are_codes, decoding
 
-#: How many settings of the preprocessing keep their folds at a time.
-KEPT_PREPARATIONS = 4
 _PROCESS_WIDE_GENERATOR = threading.RLock()
 
-# A worker process is not told when a fit ends, so it keeps the latest fit's folds only.
-_in_worker = BuiltOnce(capacity=1)
+
+def train(
+    job: Job, data: Dataset, cores: Cores, config: dict[str, Any], preprocessing: str
+) -> Result:
+    """Train and score a job's folds. An error in one of them is a result too.
+
+    `config` is the caller's scikit-learn configuration. Jobs with the same `preprocessing` key
+    share their preprocessed folds.
+    """
+    with config_context(**config):
+        training = _Training(job, data, cores, config, preprocessing)
+    if training.is_interrupted():
+        return Result(timed_out=True)
+    try:
+        if job.stopping is not None:
+            return training.boost(job.stopping)
+        return Result(folds=[training.fit(job.folds[0] if job.folds else None)])
+    except Exception:
+        if not training.failures:
+            raise
+        return min(training.failures, key=lambda failure: failure.error_fold or 0)
 
 
-def new_preparations(data: Dataset) -> BuiltOnce:
-    return BuiltOnce(KEPT_PREPARATIONS * len(data.splits))
-
-
-class Work:
-    """One job, bound to what a worker needs in order to run it as the caller would."""
-
+class _Training:
     def __init__(
-        self, job: Job, config: dict[str, Any], preparation_key: str, preparations: BuiltOnce | None
+        self, job: Job, data: Dataset, cores: Cores, config: dict[str, Any], preprocessing: str
     ) -> None:
-        self._job = job
-        self._config = config
-        self._preparation_key = preparation_key
-        self._preparations = preparations
+        self._job, self._data, self._cores = job, data, cores
+        self._config, self._preprocessing = config, preprocessing
         self._final = final_estimator(job.estimator)
         self._scorers = {
             name: (scorer, scorer_takes_weights(scorer)) for name, scorer in job.scorers.items()
         }
+        self.failures: list[Result] = []
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self._job, self._config, self._preparation_key)
-
-    def __call__(self, data: Dataset, cores: Cores) -> Result:
-        self._data, self._cores = data, cores
-        self._failures: list[Result] = []
-        if self._interrupted():
-            return Result(timed_out=True)
-        try:
-            if self._job.stopping is not None:
-                return self._boost(self._job.stopping)
-            return Result(folds=[self._fit(self._job.folds[0] if self._job.folds else None)])
-        except Exception:
-            if not self._failures:
-                raise
-            return min(self._failures, key=lambda failure: failure.error_fold or 0)
-
-    def _interrupted(self) -> bool:
-        deadline = self._job.deadline
-        return self._cores.cancelled.is_set() or (deadline is not None and time.time() > deadline)
+    def is_interrupted(self) -> bool:
+        return self._cores.cancelled.is_set() or time.time() > self._job.deadline
 
     @contextmanager
     def _in_fold(self, fold: int | None) -> Iterator[None]:
@@ -92,27 +84,28 @@ class Work:
         except Exception as error:
             # A traceback does not survive the trip between processes; a note does.
             error.add_note("".join(traceback.format_tb(error.__traceback__)))
-            self._failures.append(Result(error=error, error_fold=fold))
+            self.failures.append(Result(error=error, error_fold=fold))
             raise
 
-    def _prepare(self, fold: int | None) -> Prepared:
-        def build() -> Prepared:
+    def _preprocess(self, fold: int | None) -> Fold:
+        job, n_threads = self._job, self._cores.n_threads
+
+        def build() -> Fold:
             with config_context(**self._config):
-                return prepare(self._data, self._job, fold, self._cores.n_threads)
+                return preprocess(
+                    self._data, job.estimator, job.prefix, bool(job.stopping), fold, n_threads
+                )
 
-        if fold is None:
-            return build()
-        preparations = self._preparations or _in_worker(
-            self._data.token, partial(new_preparations, self._data)
+        return (
+            build() if fold is None else self._data.preprocessed((self._preprocessing, fold), build)
         )
-        return preparations((self._preparation_key, fold), build)
 
-    def _fit(self, fold: int | None) -> FoldResult:
+    def fit(self, fold: int | None) -> FoldResult:
         with self._in_fold(fold), self._cores.slots:
             start = time.perf_counter()
-            prepared = self._prepare(fold)
+            fold_data = self._preprocess(fold)
             model = safe_clone(self._final)
-            train = self._encoded(prepared.train, prepared)
+            train = self._encoded(fold_data.train, fold_data)
             if (adapter := find_adapter(model)) is not None:
                 adapter.suit_features(model, train.X)
             elif fold is not None:
@@ -122,17 +115,17 @@ class Work:
                 }
                 train = Rows(*copy.deepcopy((train.X, train.y)), params)
             with (
-                self._groups_kept_whole(model, prepared) as groups,
+                self._groups_kept_whole(model, fold_data) as groups,
                 limited(model, self._cores.n_threads),
                 _reproducibly(model),
             ):
                 model.fit(train.X, train.y, **train.params, **groups)
-            return self._finish(fold, prepared, model, 0, time.perf_counter() - start)
+            return self._finish(fold, fold_data, model, 0, time.perf_counter() - start)
 
     @contextmanager
-    def _groups_kept_whole(self, model: Any, prepared: Prepared) -> Iterator[dict[str, Any]]:
+    def _groups_kept_whole(self, model: Estimator, fold_data: Fold) -> Iterator[dict[str, Any]]:
         """Yield the groups for a model that takes them; hand one with a `cv` its splits."""
-        groups = self._data.cut(self._data.groups, prepared.train_rows)
+        groups = self._data.cut(self._data.groups, fold_data.train_rows)
         given = (
             {} if groups is None or not has_fit_parameter(model, "groups") else {"groups": groups}
         )
@@ -141,48 +134,50 @@ class Work:
             return
         own, model.cv = model.cv, within_groups(model.cv, groups)
         if not given:
-            X, y, _ = prepared.train
+            X, y, _ = fold_data.train
             stratify = is_classifier(model) and np.ndim(y) == 1
             model.cv = draw_splits(model.cv, y, groups, classifier=stratify, random_state=0, X=X)
         yield given
         model.cv = own
 
-    def _boost(self, stopping: Stopping) -> Result:
+    def boost(self, stopping: Stopping) -> Result:
+        """Boost the folds side by side, each in a thread, and stop them together."""
         folds = self._job.folds
-        lockstep = Lockstep(len(folds), stopping, self._cores.slots, self._interrupted)
+        lockstep = Lockstep(len(folds), stopping, self._cores.slots, self.is_interrupted)
         adapter = find_adapter(self._final)
         assert adapter is not None
 
-        def train(position: int) -> tuple[Prepared, Boosted]:
+        def boost_one(position: int) -> tuple[Fold, Boosted]:
             with self._in_fold(folds[position]), lockstep.training(position):
-                prepared = self._prepare(folds[position])
-                assert prepared.valid is not None
+                fold_data = self._preprocess(folds[position])
+                assert fold_data.valid is not None
                 boosting = Boosting(
-                    train=self._encoded(prepared.train, prepared),
-                    valid=self._encoded(prepared.valid, prepared),
+                    train=self._encoded(fold_data.train, fold_data),
+                    valid=self._encoded(fold_data.valid, fold_data),
                     max_rounds=stopping.max_rounds,
-                    scoring=stopping.scoring if prepared.keeps_target else None,
+                    scoring=stopping.scoring if fold_data.keeps_target else None,
                     n_threads=self._cores.n_threads,
-                    shared=prepared.shared,
+                    shared=fold_data.shared,
                     report=partial(lockstep.report, position),
                 )
-                return prepared, boost_fold(adapter, self._final, boosting)
+                return fold_data, boost_fold(adapter, self._final, boosting)
 
         def finish(position: int) -> FoldResult:
-            prepared, trained = boosted[position]
+            fold_data, trained = boosted[position]
             seconds, n_rounds = lockstep.seconds[position], lockstep.n_rounds
-            if self._job.score_from_curve and trained.metric == stopping.scoring:
+            if self._job.is_screening and trained.metric == stopping.scoring:
                 score = curves[position, n_rounds - 1]
                 return FoldResult(seconds, scores=dict.fromkeys(self._scorers, score))
             with self._in_fold(folds[position]), self._cores.slots:
                 model = trained.truncate(n_rounds)
-                return self._finish(folds[position], prepared, model, n_rounds, seconds)
+                return self._finish(folds[position], fold_data, model, n_rounds, seconds)
 
-        boosted = _side_by_side(train, len(folds), lockstep.abort)
+        boosted = _side_by_side(boost_one, len(folds), lockstep.abort)
         if lockstep.aborted:
             return Result(timed_out=True)
         curves = lockstep.curves
-        if not (defined := np.isfinite(curves[:, lockstep.n_rounds - 1])).all():
+        defined = np.isfinite(curves[:, lockstep.n_rounds - 1])
+        if not defined.all():
             cause = f"{boosted[0][1].metric} is undefined in every round. Choose another metric."
             return Result(error=ValueError(cause), error_fold=folds[defined.argmin()])
         return Result(
@@ -193,30 +188,31 @@ class Work:
             folds=_side_by_side(finish, len(folds), lockstep.abort),  # last: it cuts the models
         )
 
-    def _labels_to_encode(self, prepared: Prepared) -> np.ndarray | None:
+    def _labels_to_encode(self, fold_data: Fold) -> np.ndarray | None:
         adapter = find_adapter(self._final)
         if self._data.classes is None or adapter is None or not adapter.needs_encoded_labels:
             return None
-        return None if are_codes(prepared.classes) else prepared.classes
+        return None if are_codes(fold_data.classes) else fold_data.classes
 
-    def _encoded(self, rows: Rows, prepared: Prepared) -> Rows:
-        classes = self._labels_to_encode(prepared)
+    def _encoded(self, rows: Rows, fold_data: Fold) -> Rows:
+        classes = self._labels_to_encode(fold_data)
         return rows if classes is None else rows._replace(y=np.searchsorted(classes, rows.y))
 
     def _finish(
-        self, fold: int | None, prepared: Prepared, final: Any, n_rounds: int, fit_time: float
+        self, fold: int | None, fold_data: Fold, final: Estimator, n_rounds: int, fit_time: float
     ) -> FoldResult:
         start, job, data = time.perf_counter(), self._job, self._data
-        template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(prepared)
+        template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(fold_data)
 
-        def whole(final: Any) -> Any:
+        def whole(final: Estimator) -> Any:
             if classes is None:
-                return prepared.assemble(final, template)
-            return prepared.assemble(decoding(template, final, classes), template)
+                return fold_data.assemble(final, template)
+            return fold_data.assemble(decoding(template, final, classes), template)
 
         def model_for(rows: np.ndarray) -> Any:
             offsets = find_offsets(job.estimator, data.params_for(job.prefix))
-            if offsets is None or (adapter := find_adapter(final)) is None:
+            adapter = find_adapter(final)
+            if offsets is None or adapter is None:
                 return model
             return whole(with_offsets(adapter, final, data.cut(offsets, rows)))
 
@@ -226,26 +222,21 @@ class Work:
         rows = data.splits[fold][1]
         result = FoldResult(fit_time, model=model if job.keep_models else None)
         with limited(final, self._cores.n_threads):
-            result.scores = score_fold(data, model_for, self._scorers, rows, prepared.train_rows)
+            result.scores = score_fold(data, model_for, self._scorers, rows, fold_data.train_rows)
             if job.keep_predictions:
-                X = features(data, model, rows, prepared.train_rows)
+                X = features(data, model, rows, fold_data.train_rows)
                 result.predictions = predictions_of(model, X, data.classes)
         result.score_time = time.perf_counter() - start
         return result
 
 
-def boost_fold(adapter: Adapter, booster: Any, boosting: Boosting) -> Boosted:
+def boost_fold(adapter: Adapter, booster: Estimator, boosting: Boosting) -> Boosted:
     """Boost a `stoppable` estimator in the calling thread, until told to stop."""
     model = adapter.copy(booster)
     adapter.suit_features(model, boosting.train.X)
     if type(model).fit is not adapter.library_class(model).fit:
         return boost_by_refitting(adapter, model, boosting)
     return adapter.boost(model, boosting)
-
-
-def _rebuild(job: Job, config: dict[str, Any], preparation_key: str) -> Work:
-    with config_context(**config):
-        return Work(job, config, preparation_key, None)
 
 
 def _side_by_side(function: Callable[[int], Any], count: int, abort: Callable[[], None]) -> list:
@@ -259,7 +250,7 @@ def _side_by_side(function: Callable[[int], Any], count: int, abort: Callable[[]
             raise
 
 
-def _reproducibly(estimator: Any) -> AbstractContextManager[Any]:
+def _reproducibly(estimator: Estimator) -> AbstractContextManager[Any]:
     """Serialise the fits that seed liblinear's or libsvm's one generator a process."""
     draws = (
         isinstance(estimator, LinearSVC | LinearSVR)

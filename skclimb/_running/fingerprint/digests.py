@@ -56,14 +56,14 @@ class Undigestible(Exception):
 
 
 @dataclass(frozen=True)
-class Survey:
+class Key:
     #: The same in any process, for the same values, code and versions.
     digest: str
     #: A label and a digest for each piece of the user's code, and each value that it reads.
     readings: list[tuple[str, bytes]]
 
 
-def survey(values: Mapping[str, Any]) -> Survey:
+def key_of(values: Mapping[str, Any]) -> Key:
     """Digest values, given under the labels by which an error is to name them."""
     walk, readings, local = _Walk(), list[tuple[str, bytes]](), list[tuple[str, bytes]]()
     roots = [walk.labelled(label, value) for label, value in values.items()]
@@ -74,11 +74,11 @@ def survey(values: Mapping[str, Any]) -> Survey:
         for label, value, is_local in parts:
             (local if is_local else readings).append((label, owner + walk.labelled(label, value)))
     versions = {(name.partition(".")[0], library_version(name)) for name in walk.libraries}
-    return Survey(_hash((roots, readings, local, sorted(versions))).hex(), readings)
+    return Key(_hash((roots, readings, local, sorted(versions))).hex(), readings)
 
 
 def fingerprint(value: Any) -> str:
-    return survey({"the value": value}).digest
+    return key_of({"the value": value}).digest
 
 
 def passing_fingerprint(value: Any) -> str:

@@ -176,7 +176,7 @@ def test_lambdas_are_stored_and_told_apart(tmp_path):
 
 def test_ordinary_code_is_kept_from_one_process_to_the_next(tmp_path):
     def run(n_jobs):
-        command = [sys.executable, "-m", "tests.training.ordinary_script", tmp_path, str(n_jobs)]
+        command = [sys.executable, "-m", "tests.running.ordinary_script", tmp_path, str(n_jobs)]
         environment = os.environ | {"PYTHONHASHSEED": str(n_jobs)}
         output = subprocess.check_output(command, cwd=Path(__file__).parents[2], env=environment)
         return np.array(output.split(), dtype=float).reshape(-1, 2).T.tolist()
@@ -262,7 +262,10 @@ def test_a_worker_with_other_settings_leaves_no_entry(tmp_path, monkeypatch):
     model = HillClimbRegressor([SpyBooster(n_estimators=2)], memory=tmp_path, random_state=0)
     with joblib.parallel_config("loky", n_jobs=2):
         [message] = warnings_of(model, X, y)
-    assert "'SPACE' read by SpyBooster.fit" in message and "differs in a worker" in message
+    assert (
+        "'SPACE' read by SpyBooster.get_num_boosting_rounds" in message
+        and "differs in a worker" in message
+    )
     assert not list(tmp_path.rglob("output.pkl"))
 
 

@@ -22,7 +22,7 @@ from xgboost.callback import TrainingCallback
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
 from skclimb._compat import backends
-from skclimb._running.pool import Pool
+from skclimb._running.workers import Workers
 from tests.support import (
     SPACE,
     SpyBooster,
@@ -197,8 +197,8 @@ def test_results_that_arrived_before_a_death_are_not_recomputed(tmp_path, monkey
         return arrived[-1]
 
     monkeypatch.setattr(backends._Watched, "retrieve_result_callback", spy)
-    tasks = [partial(numbered_task, number) for number in range(4)]
-    results = Pool(tmp_path, 2).run(tasks, [1] * 4, lambda _: True, prefer_threads=False)
+    calls = {number: partial(numbered_task, number) for number in range(4)}
+    results = Workers(tmp_path, 2).run({}, calls, dict.fromkeys(calls, 1), lambda _: True)
     first = next(results)
     assert broken.wait(120)
     assert sorted([first, *results]) == [(number, number) for number in range(4)]

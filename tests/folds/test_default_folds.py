@@ -20,8 +20,8 @@ from sklearn.preprocessing import FunctionTransformer
 from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor, hill_climb
+from tests.folds.test_folds import blend, search
 from tests.support import SpyRidge, read_log, regression, with_row_ids
-from tests.training.test_folds import blend, search
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 either = pytest.mark.parametrize("build", [blend, search])
