@@ -12,6 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -43,6 +45,14 @@ def _winner_has(method: str) -> Callable[[Any], bool]:
         return True
 
     return check
+
+
+def _only_model_in(wrapper: Estimator) -> Estimator | None:
+    """Return the one fitted model whose labels or probabilities a wrapper adjusts."""
+    if isinstance(wrapper, CalibratedClassifierCV) and len(wrapper.calibrated_classifiers_) == 1:
+        return wrapper.calibrated_classifiers_[0].estimator
+    adjusts = LabelEncodedClassifier, FixedThresholdClassifier, TunedThresholdClassifierCV
+    return wrapper.estimator_ if isinstance(wrapper, adjusts) else None
 
 
 class EarlyStoppingRandomSearch(CrossValidating):
@@ -256,13 +266,15 @@ class EarlyStoppingRandomSearch(CrossValidating):
 
         The checks run now and the training on iteration, so that a blend can check all its members
         first. The blend's `scoring` and `seed` serve where the search has none, and its runner's
-        cores and cache where it has any. This changes the search: call it on a copy.
+        cores and cache where it has any. A `scoring` of None is a classifier's default: log loss
+        ranks the candidates, and their own loss stops them. Call it on a copy of the search.
         """
+        follows_scoring = scoring is not None or self.scoring is not None
         if self.scoring is None:
-            self.scoring = scoring
+            self.scoring = scoring or "neg_log_loss"
             member = replace(member, scorers={"score": ClimbScorer(scoring, runner.data.classes)})
         seed = seed if self.random_state is None else Seed.draw(self.random_state)
-        plan = Plan(self, runner.data, seed, as_member=member)
+        plan = Plan(self, runner.data, seed, as_member=member, follows_scoring=follows_scoring)
         runner = runner.with_fallbacks(self.n_jobs, self.memory, seeded=seed.is_given)
 
         def search() -> Iterator[Candidate]:
@@ -334,8 +346,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
     @property
     def best_booster_(self) -> Any:
         booster = fitted_final(self.best_estimator_)
-        while isinstance(booster, LabelEncodedClassifier):
-            booster = fitted_final(booster.estimator_)
+        while (inner := _only_model_in(booster)) is not None:
+            booster = fitted_final(inner)
         if not is_booster(booster):
             raise AttributeError(
                 f"The winner ends in {type(booster).__name__}, which is no booster. Use "

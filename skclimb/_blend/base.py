@@ -150,9 +150,12 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         )
         failures = Failures(self.on_error)
         with self._runner(data, seed) as runner:
+            # A booster with class weights would be stopped by the plain log loss before it has
+            # learnt them, so by default a classifier's own loss stops it.
+            followed = scoring if is_classifier(self) else climbed
             keep_models = self.predict_with == "folds"
             planned, searches = plan_members(
-                members, runner, seed, climbed, keep_models=keep_models
+                members, runner, seed, followed, keep_models=keep_models
             )
             score = partial(_score_member, data, scoring) if self.verbose else None
             self._select(

@@ -19,7 +19,7 @@ from skclimb._typing import Cv, Table
 _SAMPLED_ROWS = 200
 _LEAST_DATES = 10
 _IN_ORDER = 0.95  # the rank correlation of a date with the row's position
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d\b")
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d\b|\d{8}T")
 #: Runs of rows differ grossly if they explain this share of the target's variance, beyond chance.
 _GROSS_SHARE, _CHANCE = 0.05, 1e-5
 

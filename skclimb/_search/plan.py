@@ -54,7 +54,13 @@ class Plan:
     """A search's candidates, and the rules by which they are trained and ranked."""
 
     def __init__(
-        self, search: Estimator, data: Dataset, seed: Seed, as_member: Job | None = None
+        self,
+        search: Estimator,
+        data: Dataset,
+        seed: Seed,
+        as_member: Job | None = None,
+        *,
+        follows_scoring: bool = True,
     ) -> None:
         """For a blend, `as_member` is a job that says what each candidate is to keep and score."""
         self._search, self._data, self._seed = search, data, seed
@@ -71,7 +77,11 @@ class Plan:
         self.primary = search.refit if isinstance(search.refit, str) else None
         deciding = scorers.get(self.primary or "", next(iter(scorers.values())))
         check_folds_can_rank(deciding, data)
-        self._followed = None if search.scoring is None else followed_name(deciding, data)
+        self._followed = (
+            followed_name(deciding, data)
+            if follows_scoring and search.scoring is not None
+            else None
+        )
         self.scorers = {
             name: scorer_for_labels(each, data.classes) for name, each in scorers.items()
         }

@@ -86,3 +86,13 @@ def test_several_searches_survive_scikit_learns_tools(classify):
     assert grid.cv_results_["mean_test_score"][1] == pytest.approx(scores.mean())
     assert scores.min() > 0.4
     assert len(grid.best_estimator_.member_names_) == grid.best_params_["xgb__n_iter"] + 2
+
+
+@pytest.mark.filterwarnings("ignore:The blend does no better")
+@pytest.mark.parametrize("is_search", [False, True])
+def test_by_default_a_member_with_class_weights_learns_them(is_search):
+    lightgbm = pytest.importorskip("lightgbm")
+    rare = y + np.random.default_rng(0).normal(0, 6, len(y)) > 23
+    member = lightgbm.LGBMClassifier(is_unbalance=True, learning_rate=0.01, early_stopping_rounds=5)
+    member = EarlyStoppingRandomSearch(member, {}) if is_search else member
+    assert HillClimbClassifier([member], cv=FOLDS).fit(X, rare).predict(X)[rare].mean() > 0.3

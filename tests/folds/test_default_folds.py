@@ -55,7 +55,7 @@ def test_cv_gives_best_score_back(booster, groups):
     fitted = search(booster(max_depth=2)).fit(X, target, groups=groups)
     scores = cross_val_score(clone(fitted.best_estimator_), X, target, cv=fitted.cv_, groups=groups)
     assert scores.mean() == pytest.approx(fitted.best_score_)
-    assert fitted.cv_.shuffle and len(scores) == (3 if groups is not None and groups[1] else 5)
+    assert len(scores) == (3 if groups is not None and groups[1] else 5)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,13 @@ def test_members_with_their_own_cv_work_on_few_groups(n_groups, tmp_path):
         assert not set(groups[entry["trained"]]) & set(groups[entry["rows"]])
     calibrated = CalibratedClassifierCV(LogisticRegression())
     assert HillClimbClassifier([calibrated]).fit(X, y > 14, groups=groups).score(X, y > 14) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_default_folds_of_groups_are_stratified(seed):
+    groups, rare = ROWS // 5, np.isin(ROWS // 5, np.random.default_rng(seed).permutation(60)[:10])
+    fitted = HillClimbClassifier([LogisticRegression()]).fit(X + rare[:, None], rare, groups=groups)
+    assert [rare[rows].sum() for _, rows in fitted.cv_.split(X, rare, groups)] == [10] * 5
 
 
 def test_one_group_cannot_be_split():

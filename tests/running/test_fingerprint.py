@@ -151,3 +151,20 @@ def test_arrow_tables_count_by_their_values_not_their_chunks(library):
     assert fingerprint(join(halves)) == fingerprint(make(columns))
     edits = [{}, {"n": [1, 0, 3, 4]}, {"n": [1.0, None, 3, 4]}, {"text": list("abcd")}]
     assert len({fingerprint(make(columns | edit)) for edit in edits}) == len(edits)
+
+
+@pytest.mark.parametrize("read", ["os.environ['SHIFT']", "os.getenv('SHIFT')"])
+def test_an_environment_variable_counts(read, monkeypatch):
+    exec(f"import os\ndef shift(): return {read}", namespace := {"__name__": "__main__"})
+    digests = []
+    for value in "121":
+        monkeypatch.setenv("SHIFT", value)
+        digests.append(fingerprint(namespace["shift"]))
+    assert digests[0] == digests[2] != digests[1]
+
+
+def test_pandas_eval_reads_globals_out_of_sight():
+    namespace = {"__name__": "__main__", "pd": pytest.importorskip("pandas")}
+    exec("def shift(): return pd.eval('SHIFT')", namespace)
+    with pytest.raises(Undigestible, match=r"pd\.eval"):
+        fingerprint(namespace["shift"])

@@ -1,18 +1,21 @@
 """What carries over from `RandomizedSearchCV`, checked against it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import loguniform
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, r2_score
-from sklearn.model_selection import RandomizedSearchCV, cross_val_score
+from sklearn.model_selection import RandomizedSearchCV, TunedThresholdClassifierCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from xgboost import XGBRegressor
+from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch
 from tests.support import SPACE, SpyRidge, read_log, regression, with_row_ids
@@ -162,3 +165,12 @@ def test_out_of_time_the_quickest_candidate_is_the_one_completed():
     space = {"learning_rate": [1e-4, 0.5, 1e-3]}
     search = EarlyStoppingRandomSearch(XGBRegressor(), space, cv=2, max_time=0, race=False)
     assert search.fit(X, y).cv_results_["status"].tolist() == ["skipped", "complete", "skipped"]
+
+
+@pytest.mark.parametrize(
+    "wrap", [partial(CalibratedClassifierCV, ensemble=False), TunedThresholdClassifierCV]
+)
+def test_best_booster_under_a_calibration_or_a_threshold(wrap):
+    model = wrap(XGBClassifier(n_estimators=3), cv=2)
+    booster = EarlyStoppingRandomSearch(model, {}, cv=2).fit(X, y > np.median(y)).best_booster_
+    assert booster.get_booster().num_boosted_rounds() == 3

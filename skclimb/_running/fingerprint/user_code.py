@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ _BOOKKEEPING = {
 }
 #: Through these, code reaches values whose names it does not hold.
 _REFLECTIVE_BUILTINS = {"globals", "eval", "exec", "__import__"}
+_REFLECTIVE_ATTRIBUTES = {("sys", "modules"), ("pandas", "eval")}
 _REFLECTIVE_NAMES = {"import_module", "__globals__", "f_globals"}
 
 
@@ -77,13 +79,27 @@ def _function_parts(function: FunctionType, name: str) -> Iterator[Part]:
     paths, imports = _scan(code)
     reflective = _REFLECTIVE_NAMES | (_REFLECTIVE_BUILTINS - namespace.keys())
     for path in paths:
-        if path[:2] == ("sys", "modules") or path[0] in reflective:
+        root = namespace.get(path[0])
+        module = root.__name__ if isinstance(root, ModuleType) else None
+        if path[-1] == "getenv" or (module, *path[1:2]) == ("os", "environ"):
+            variables = {key: os.environ.get(key) for key in _texts(code)}
+            yield Part(f"an environment variable read by {name}", variables)
+        if (module, *path[1:2]) in _REFLECTIVE_ATTRIBUTES or path[0] in reflective:
             yield Part(f"the use of {'.'.join(path[:2])} in {name}", Hidden())
         elif path[0] in namespace:
             key, value = _follow(path, namespace[path[0]])
             yield Part(f"the global {key!r} read by {name}", value)
-    for module, names in imports:
-        yield from _imported(resolve_name(module, namespace.get("__package__")), names, name)
+    for imported, names in imports:
+        yield from _imported(resolve_name(imported, namespace.get("__package__")), names, name)
+
+
+def _texts(code: CodeType) -> Iterator[str]:
+    """Yield the code's constants that could name an environment variable."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _texts(constant)
+        elif isinstance(constant, str) and constant.isidentifier():
+            yield constant
 
 
 def _follow(path: tuple[str, ...], value: Any) -> tuple[str, Any]:
