@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from skclimb._climb.constant import warn_if_no_better_than_constant
-from skclimb._climb.doubts import warn_if_classes_swapped, warn_if_in_sample
 from skclimb._climb.engine import climb
-from skclimb._climb.inputs import check_aligned
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.table import read_table
+from skclimb._climb.ready_made.formats import check_aligned
+from skclimb._climb.ready_made.member_warnings import (
+    warn_if_classes_swapped,
+    warn_if_in_sample,
+    warn_if_reversed,
+)
+from skclimb._climb.ready_made.read import read_table
 from skclimb._climb.target import label_column
-from skclimb._climb.task import warn_if_reversed
 from skclimb._folds.splits import draw_splits
 from skclimb._progress import Progress
 from skclimb._targets import as_text

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.blender import Blender
-from skclimb._climb.layout import Layout
-from skclimb._climb.library import Library
+from skclimb._climb.predictions import Library
+from skclimb._climb.ready_made.layout import Layout
 from skclimb.summary import Summary
 
 

@@ -12,12 +12,13 @@ from skclimb._climb.bagging import climb_bags
 from skclimb._climb.constant import constant_scores
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.kernels.base import Kernel
+from skclimb._climb.kernels.choose import suits_gram
 from skclimb._climb.kernels.gram import GramKernel
-from skclimb._climb.library import Library
 from skclimb._climb.lookahead import check_lookahead
 from skclimb._climb.objective import Objective, resolve
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.problem import Problem, pose, suits_gram
+from skclimb._climb.predictions import Library
+from skclimb._climb.prepare import Problem, prepare
 from skclimb._climb.target import Target, read_target
 from skclimb._climb.walk import Point, Route
 from skclimb._progress import Progress
@@ -64,7 +65,7 @@ def climb(
         predictions = Library.from_matrix(predictions, names)
     target = read_target(y, classes, sample_weight)
     objective = _checked_objective(options, scoring, target, len(names))
-    problem = pose(predictions, target, objective, options)
+    problem = prepare(predictions, target, objective, options)
     problem.metric.check()
     optimum, seed = problem.metric.optimum, draw_seed(random_state)
 
@@ -119,7 +120,7 @@ def score_predictions(
     target = read_target(y, classes, sample_weight)
     values = as_floats(predictions, "predictions")
     library = Library.from_matrix(values[:, None], ["predictions"])
-    problem = pose(library, target, resolve(scoring, target), ClimbOptions())
+    problem = prepare(library, target, resolve(scoring, target), ClimbOptions())
     return problem.score(problem.blend(np.ones(1, dtype=np.int64), [None]))
 
 

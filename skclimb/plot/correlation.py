@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skclimb._climb.inputs import check_aligned, check_length
-from skclimb._climb.library import Library
+from skclimb._climb.predictions import Library, check_length
+from skclimb._climb.ready_made.formats import check_aligned
 from skclimb._climb.target import read_target
 from skclimb.plot._canvas import (
     AS_TEXT,

@@ -100,11 +100,11 @@ def test_screening_scores_fewer_steps_and_loses_nothing(task, scoring, options, 
     P, y = library(task, 3000, 21)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     options = options | {"scoring": scoring, "max_size": 20, "lookahead": 1}
-    monkeypatch.setattr("skclimb._climb.problem.worth_screening", lambda *_: False)
+    monkeypatch.setattr("skclimb._climb.kernels.choose.worth_screening", lambda *_: False)
     exhaustive = hill_climb(P, y, sample_weight=weights, **options)
 
     scored, losses = [], ScreenedKernel.losses
-    monkeypatch.setattr("skclimb._climb.problem.worth_screening", lambda *_: True)
+    monkeypatch.setattr("skclimb._climb.kernels.choose.worth_screening", lambda *_: True)
     monkeypatch.setattr(
         ScreenedKernel, "losses", lambda *args: scored.append(len(args[2])) or losses(*args)
     )

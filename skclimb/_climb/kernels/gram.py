@@ -9,8 +9,8 @@ import numpy as np
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.base import Kernel
-from skclimb._climb.library import Library
 from skclimb._climb.metrics.squared import Brier, SquaredError
+from skclimb._climb.predictions import Library
 from skclimb._threads import Threads
 
 MAX_MEMBERS = 6000  # their pairs are just within the limit of a look-ahead

@@ -12,8 +12,8 @@ import numpy as np
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.rows import RowKernel
-from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import Metric
+from skclimb._climb.predictions import Library
 from skclimb._threads import Threads
 
 MIN_ROWS = 5000  # fewer make any metric rough, and scoring cheap

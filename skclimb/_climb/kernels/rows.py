@@ -9,9 +9,9 @@ import numpy as np
 
 from skclimb._climb.blender import Blender, weighted_sum
 from skclimb._climb.kernels.base import Kernel
-from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.likelihood import LogLoss
+from skclimb._climb.predictions import Library
 from skclimb._threads import Threads
 
 _THREADED_ROWS = 2**15  # fewer are scored before a thread has woken

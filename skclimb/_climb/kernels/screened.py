@@ -13,8 +13,8 @@ import numpy as np
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.rows import RowKernel
-from skclimb._climb.library import Library
 from skclimb._climb.metrics.base import SlopedMetric
+from skclimb._climb.predictions import Library
 from skclimb._threads import Threads
 
 _FIRST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skclimb._climb.library import Library, sum_slack
+from skclimb._climb.predictions import Library, sum_slack
 
 GLANCE = 256  # rows enough to clear nearly every honest column
 

@@ -9,19 +9,14 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.blender import Blender
-from skclimb._climb.inputs import check_length
 from skclimb._climb.kernels.base import Kernel
-from skclimb._climb.kernels.contested import ContestedKernel
-from skclimb._climb.kernels.gram import MAX_MEMBERS, GramKernel, gram_matrix
-from skclimb._climb.kernels.resting import MIN_ROWS, RestingKernel
-from skclimb._climb.kernels.rows import RowKernel
-from skclimb._climb.kernels.screened import ScreenedKernel, worth_screening
-from skclimb._climb.library import Library
-from skclimb._climb.metrics.accuracy import Accuracy
-from skclimb._climb.metrics.base import Metric, SlopedMetric
+from skclimb._climb.kernels.choose import row_kernel_for, suits_gram
+from skclimb._climb.kernels.gram import GramKernel, gram_matrix
+from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.squared import SquaredError
 from skclimb._climb.objective import Objective
 from skclimb._climb.options import ClimbOptions
+from skclimb._climb.predictions import Library, check_length
 from skclimb._climb.target import Target
 from skclimb._threads import Threads
 
@@ -50,7 +45,7 @@ class Problem:
         """The fastest kernel for the problem. `gram` is its Gram matrix, if already known."""
         library, metric, blender = self.library, self.metric, self.blender
         if not suits_gram(metric, blender, len(library.members)):
-            return _row_kernel(library, metric, blender)(library, metric, blender, threads)
+            return row_kernel_for(library, metric, blender)(library, metric, blender, threads)
         assert isinstance(metric, SquaredError)
         kernel = GramKernel(library, metric, blender, self.gram(threads) if gram is None else gram)
         if not np.isfinite(kernel.squares).all():
@@ -75,7 +70,9 @@ class Problem:
             return self.metric.optimum - self.metric.loss(np.ascontiguousarray(blend))
 
 
-def pose(library: Library, target: Target, objective: Objective, options: ClimbOptions) -> Problem:
+def prepare(
+    library: Library, target: Target, objective: Objective, options: ClimbOptions
+) -> Problem:
     """Check the predictions, and leave out the rows never held out or without weight."""
     check_length(library, target.n_rows)
     if target.classes is not None and (target.width, library.width) == (1, 2):
@@ -100,24 +97,6 @@ def pose(library: Library, target: Target, objective: Objective, options: ClimbO
     if library.check(probabilities=needed) and target.classes is not None and not needed:
         return replace(problem, blender=objective.blender(target, options, probabilities=True))
     return problem
-
-
-def suits_gram(metric: Metric, blender: Blender, n_members: int) -> bool:
-    """Whether the blend's residual is the average of the members' residuals."""
-    return (
-        isinstance(metric, SquaredError)
-        and blender.space == ("log1p" if metric.log else "linear")
-        and not blender.clips
-        and n_members <= MAX_MEMBERS
-    )
-
-
-def _row_kernel(library: Library, metric: Metric, blender: Blender) -> type[RowKernel]:
-    if isinstance(metric, SlopedMetric):
-        return ScreenedKernel if worth_screening(library, metric) else RowKernel
-    if isinstance(metric, Accuracy):
-        return ContestedKernel if blender.is_average else RowKernel
-    return RestingKernel if library.n_rows >= MIN_ROWS else RowKernel
 
 
 def _check_width(library: Library, target: Target) -> None:

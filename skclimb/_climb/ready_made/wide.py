@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.labels import group_columns
-from skclimb._climb.layout import Layout
-from skclimb._climb.library import Library, sum_slack
-from skclimb._climb.sample import Sample, are_class_probabilities, correlations
+from skclimb._climb.predictions import Library, sum_slack
+from skclimb._climb.ready_made.column_names import group_columns
+from skclimb._climb.ready_made.layout import Layout
+from skclimb._climb.ready_made.sample import Sample, are_class_probabilities, correlations
 
 Groups = dict[str, list[int]]  # the positions of each member's columns
 

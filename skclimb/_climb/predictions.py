@@ -138,3 +138,15 @@ def _by_row(values: np.ndarray) -> np.ndarray:
 def _sums(values: np.ndarray, axes: str) -> np.ndarray:
     """Sum over the classes, axis k: on a short axis einsum is several times faster than sum."""
     return np.einsum(f"{axes}->{axes.replace('k', '')}", values)
+
+
+def check_length(library: Library, n_rows: int) -> None:
+    if library.n_rows == n_rows:
+        return
+    remedy = "Each row of predictions must belong to one row of y."
+    if len(library.members) == n_rows:
+        remedy = (
+            "It looks transposed: members go along the second axis, so pass predictions.T, or "
+            "np.stack(list_of_members, axis=1)."
+        )
+    raise ValueError(f"predictions has {library.n_rows:,} rows but y has {n_rows:,}. {remedy}")

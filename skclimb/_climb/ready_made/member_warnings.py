@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import warnings
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skclimb._climb.sample import Sample
+from skclimb._climb.ready_made.sample import Sample
 from skclimb._climb.target import read_target
 from skclimb.result import HillClimbResult
 
 _ROWS = 2048
 _MIN_ROWS = 100
+_ROWS_FOR_SIGN = 5000  # enough to see the sign of a correlation
 _LEAD = 2  # how many times lower an in-sample loss is, at the least
 _SQUARED = ("neg_mean_squared_error", "neg_mean_squared_log_error", "r2")
 
@@ -44,6 +46,28 @@ def warn_if_in_sample(table: Sample, result: HillClimbResult) -> None:
             "weight that it will not earn on new rows. Check that its predictions are out-of-fold.",
             stacklevel=3,
         )
+
+
+def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> bool:
+    """Warn if even the best member seems to be the probability of the lesser of two labels."""
+    step = max(1, len(best) // _ROWS_FOR_SIGN)
+    values = best[::step] if best.ndim == 1 else best[::step, 1]
+    known = np.isfinite(values)
+    if known.sum() < 2:
+        return False
+    with np.errstate(all="ignore"):
+        hits = np.asarray(y).ravel()[::step] == classes[1]
+        correlation = np.corrcoef(values[known], hits[known])[0, 1]
+    if correlation < -max(0.1, 4 / np.sqrt(known.sum())):
+        lesser, greater = classes.tolist()
+        warnings.warn(
+            f"Predictions are read as the probability of the greater label, {greater!r}, but even "
+            f"the best member is higher where y is {lesser!r}. If they are the probability of "
+            f"{lesser!r}, pass y == {lesser!r}.",
+            stacklevel=3,
+        )
+        return True
+    return False
 
 
 def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> bool:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from skclimb._climb.library import Library
 from skclimb._climb.objective import read_scoring, resolve, scoring_task
+from skclimb._climb.predictions import Library
 from skclimb._climb.target import label_column, read_target
 from skclimb._targets import sorted_classes
-
-_SAMPLED_ROWS = 5000  # enough to see the sign of a correlation
 
 
 def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> np.ndarray | None:
@@ -44,28 +41,6 @@ def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> 
     ):
         return np.arange(library.width)  # the labels number the columns, so some may be absent
     return classes
-
-
-def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> bool:
-    """Warn if even the best member seems to be the probability of the lesser of two labels."""
-    step = max(1, len(best) // _SAMPLED_ROWS)
-    values = best[::step] if best.ndim == 1 else best[::step, 1]
-    known = np.isfinite(values)
-    if known.sum() < 2:
-        return False
-    with np.errstate(all="ignore"):
-        hits = np.asarray(y).ravel()[::step] == classes[1]
-        correlation = np.corrcoef(values[known], hits[known])[0, 1]
-    if correlation < -max(0.1, 4 / np.sqrt(known.sum())):
-        lesser, greater = classes.tolist()
-        warnings.warn(
-            f"Predictions are read as the probability of the greater label, {greater!r}, but even "
-            f"the best member is higher where y is {lesser!r}. If they are the probability of "
-            f"{lesser!r}, pass y == {lesser!r}.",
-            stacklevel=3,
-        )
-        return True
-    return False
 
 
 def _holds_labels(values: np.ndarray) -> bool:

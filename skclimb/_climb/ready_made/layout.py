@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.inputs import check_aligned, named_members, read_library
-from skclimb._climb.labels import order_columns, spell
-from skclimb._climb.library import Library
+from skclimb._climb.predictions import Library
+from skclimb._climb.ready_made.column_names import order_columns, spell
+from skclimb._climb.ready_made.formats import check_aligned, named_members, read_library
 from skclimb._targets import as_floats
 
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.inputs import check_length, named_members, read_library
-from skclimb._climb.layout import Layout, read_headers
-from skclimb._climb.leaks import refuse_target
-from skclimb._climb.numbering import refuse_numbering
 from skclimb._climb.objective import read_scoring, scoring_task, takes_ranks
-from skclimb._climb.sample import GLANCE, Sample
-from skclimb._climb.task import find_classes
-from skclimb._climb.wide import read_wide
+from skclimb._climb.predictions import check_length
+from skclimb._climb.ready_made.classes import find_classes
+from skclimb._climb.ready_made.formats import named_members, read_library
+from skclimb._climb.ready_made.id_columns import refuse_numbering
+from skclimb._climb.ready_made.layout import Layout, read_headers
+from skclimb._climb.ready_made.sample import GLANCE, Sample
+from skclimb._climb.ready_made.target_columns import refuse_target
+from skclimb._climb.ready_made.wide import read_wide
 from skclimb._targets import read_weights
 
 

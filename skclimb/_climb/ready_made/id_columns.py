@@ -12,10 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from skclimb._climb.labels import spell
-from skclimb._climb.layout import Layout
-from skclimb._climb.leaks import separates_target
-from skclimb._climb.sample import GLANCE, Sample, are_class_probabilities, correlations
+from skclimb._climb.ready_made.column_names import spell
+from skclimb._climb.ready_made.layout import Layout
+from skclimb._climb.ready_made.sample import GLANCE, Sample, are_class_probabilities, correlations
+from skclimb._climb.ready_made.target_columns import separates_target
 
 _LOOKS = (2048, 65_536)  # the second finds the signal of a weak member
 _MIN_ROWS = 20

@@ -9,7 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skclimb._climb.library import Library
+from skclimb._climb.predictions import Library
 from skclimb._targets import as_floats
 
 
@@ -67,18 +67,6 @@ def check_aligned(predictions: Any, **others: Any) -> None:
                     "match them by position, pass .to_numpy() or .reset_index(drop=True)."
                 )
         distinct.append((name, index))
-
-
-def check_length(library: Library, n_rows: int) -> None:
-    if library.n_rows == n_rows:
-        return
-    remedy = "Each row of predictions must belong to one row of y."
-    if len(library.members) == n_rows:
-        remedy = (
-            "It looks transposed: members go along the second axis, so pass predictions.T, or "
-            "np.stack(list_of_members, axis=1)."
-        )
-    raise ValueError(f"predictions has {library.n_rows:,} rows but y has {n_rows:,}. {remedy}")
 
 
 def _read_member(name: Hashable, values: Any) -> np.ndarray:

@@ -1,0 +1,32 @@
+"""Which kernel is the fastest for a metric and a blend space."""
+
+from __future__ import annotations
+
+from skclimb._climb.blender import Blender
+from skclimb._climb.kernels.contested import ContestedKernel
+from skclimb._climb.kernels.gram import MAX_MEMBERS
+from skclimb._climb.kernels.resting import MIN_ROWS, RestingKernel
+from skclimb._climb.kernels.rows import RowKernel
+from skclimb._climb.kernels.screened import ScreenedKernel, worth_screening
+from skclimb._climb.metrics.accuracy import Accuracy
+from skclimb._climb.metrics.base import Metric, SlopedMetric
+from skclimb._climb.metrics.squared import SquaredError
+from skclimb._climb.predictions import Library
+
+
+def suits_gram(metric: Metric, blender: Blender, n_members: int) -> bool:
+    """Whether the blend's residual is the average of the members' residuals."""
+    return (
+        isinstance(metric, SquaredError)
+        and blender.space == ("log1p" if metric.log else "linear")
+        and not blender.clips
+        and n_members <= MAX_MEMBERS
+    )
+
+
+def row_kernel_for(library: Library, metric: Metric, blender: Blender) -> type[RowKernel]:
+    if isinstance(metric, SlopedMetric):
+        return ScreenedKernel if worth_screening(library, metric) else RowKernel
+    if isinstance(metric, Accuracy):
+        return ContestedKernel if blender.is_average else RowKernel
+    return RestingKernel if library.n_rows >= MIN_ROWS else RowKernel

@@ -1,0 +1,1 @@
+"""Reading and checking the tables that `hill_climb` is given. `read.py` is the way in."""
