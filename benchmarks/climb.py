@@ -23,7 +23,7 @@ from autogluon.core import metrics as peer_metrics
 from autogluon.core.models.greedy_ensemble.ensemble_selection import EnsembleSelection
 from sklearn import metrics
 
-from benchmarks.climb_libraries import PUBLISHED, TRAINED, published, synthetic, task_of, trained
+from benchmarks.climb_predictions import PUBLISHED, TRAINED, published, synthetic, task_of, trained
 from benchmarks.tables import verdict
 from skclimb import hill_climb
 
@@ -155,9 +155,9 @@ def huge_suite() -> None:
 
 
 def real_suite() -> None:
-    for library in PUBLISHED:
+    for table in PUBLISHED:
         for name in ("neg_log_loss", "roc_auc"):
-            compare(library, *published(ARGS.data, library), "binary", name, 2)
+            compare(table, *published(ARGS.data, table), "binary", name, 2)
     for table in TRAINED:
         arrays = trained(ARGS.data, table, ARGS.cache)
         task = task_of(table, arrays["oof"])
@@ -173,7 +173,7 @@ def general_suite() -> None:
 
 
 def memory_suite() -> None:
-    """Peak allocation during a call on a memory-mapped float32 library, over its size."""
+    """Peak allocation during a call on a memory-mapped float32 table, over its size."""
     for task, name in MAIN:
         P, y = synthetic(task, 500_000, 80, dtype=np.float32)
         with TemporaryDirectory() as folder:
@@ -198,6 +198,6 @@ if __name__ == "__main__":
     parser.add_argument("--n-jobs", type=int)
     parser.add_argument("--cache", type=Path, default=Path(".climb_cache"))
     ARGS = parser.parse_args()
-    print("| library | task | metric | selected | ours, s | peer, s | moves run | ratio | target |")
+    print("| table | task | metric | selected | ours, s | peer, s | moves run | ratio | target |")
     for suite in ARGS.suite:
         suites[suite]()

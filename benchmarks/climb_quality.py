@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from sklearn import metrics
 
 from benchmarks.climb import MAE, RMSE, peer_climb
-from benchmarks.climb_libraries import PUBLISHED, TRAINED, published, synthetic, task_of, trained
+from benchmarks.climb_predictions import PUBLISHED, TRAINED, published, synthetic, task_of, trained
 from benchmarks.tables import geometric_mean, verdict
 from skclimb import hill_climb
 
@@ -52,13 +52,13 @@ def loss(name: str, y: np.ndarray, blend: np.ndarray) -> float:
 
 
 def cases() -> Iterator[tuple[str, np.ndarray, np.ndarray, str, str]]:
-    libraries = [(name, *published(ARGS.data, name), "binary") for name in PUBLISHED]
+    tables = [(name, *published(ARGS.data, name), "binary") for name in PUBLISHED]
     for name in TRAINED:
         arrays = trained(ARGS.data, name, ARGS.cache)
-        libraries.append((name, arrays["oof"], arrays["y"], task_of(name, arrays["oof"])))
+        tables.append((name, arrays["oof"], arrays["y"], task_of(name, arrays["oof"])))
     for task in METRICS:
-        libraries.append((f"synthetic {task}", *synthetic(task, 2000, 12), task))
-    for label, P, y, task in libraries:
+        tables.append((f"synthetic {task}", *synthetic(task, 2000, 12), task))
+    for label, P, y, task in tables:
         for name in METRICS[task]:
             if any(word in f"{label} {name}" for word in ARGS.only):
                 yield label, P.astype(np.float64), y, task, name

@@ -125,8 +125,7 @@ def hill_climb(
         clip=clip,
     )
     check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups, cv=cv)
-    table, layout, classes = read_table(predictions, y, scoring, sample_weight)
-    library = table.library
+    sample, layout, classes = read_table(predictions, y, scoring, sample_weight)
     folds = None
     if cv is not None or groups is not None:
         strata = y if classes is None else as_text(label_column(y))
@@ -137,9 +136,9 @@ def hill_climb(
         del splits  # the training rows take more memory than a climb on squared error
     with Progress(verbose) as progress:
         result = climb(
-            library,
+            sample.predictions,
             y,
-            names=library.names,
+            names=sample.predictions.names,
             classes=classes,
             scoring=scoring,
             sample_weight=sample_weight,
@@ -149,13 +148,13 @@ def hill_climb(
             random_state=random_state,
             progress=progress,
         )
-    result._recipe["layout"] = vars(layout)
-    warn_if_in_sample(table, result)
+    result._details["layout"] = vars(layout)
+    warn_if_in_sample(sample, result)
     if classes is not None and len(classes) == 2:
-        best = library.members[int(result.member_scores.argmax())]
+        best = sample.predictions.members[int(result.member_scores.argmax())]
         is_explained = warn_if_reversed(best, y, classes)
     else:
-        is_explained = warn_if_classes_swapped(table, result)
+        is_explained = warn_if_classes_swapped(sample, result)
     if not is_explained:
         warn_if_no_better_than_constant(result)
     return result

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.blender import Blender
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._climb.ready_made.layout import Layout
 from skclimb.summary import Summary
 
@@ -27,7 +27,7 @@ class HillClimbResult:
     weights : ndarray of shape (n_members,)
         `counts` divided by their sum.
     score : float
-        The blend's score on the rows it was climbed on, so it flatters.
+        The blend's score on the rows it was climbed on, so it is optimistic.
     member_scores : ndarray of shape (n_members,)
         Each member's score as a blend of one (so after any `clip`).
     average_score : float
@@ -59,7 +59,12 @@ class HillClimbResult:
     history: list[dict[str, Any]]
     classes: np.ndarray | None
     scoring: str
-    _recipe: dict[str, Any]
+    _details: dict[str, Any]  # plain values only, so that a pickle names no private class
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_recipe" in state:  # its name in 0.1.0
+            self._details = vars(self).pop("_recipe")
 
     @property
     def weights(self) -> np.ndarray:
@@ -81,19 +86,19 @@ class HillClimbResult:
             Probabilities, for a classification. Rows that are NaN for every selected member stay
             NaN.
         """
-        library = self._read(new_predictions, np.flatnonzero(self.counts).tolist())
-        width, probabilities = self._recipe["width"], self._recipe["probabilities"]
-        both_classes = self.classes is not None and (width, library.width) == (1, 2)
-        if library.width != width and not both_classes:
+        predictions = self._read(new_predictions, np.flatnonzero(self.counts).tolist())
+        width, probabilities = self._details["width"], self._details["probabilities"]
+        both_classes = self.classes is not None and (width, predictions.width) == (1, 2)
+        if predictions.width != width and not both_classes:
             raise ValueError(
-                f"Each member predicts {library.width} column(s), but the climb saw {width}."
+                f"Each member predicts {predictions.width} column(s), but the climb saw {width}."
             )
-        predicted = library.predicted_rows()
-        checked = library if predicted.all() else library.take(np.flatnonzero(predicted))
+        predicted = predictions.predicted_rows()
+        checked = predictions if predicted.all() else predictions.take(np.flatnonzero(predicted))
         checked.check(probabilities=probabilities)
         if not both_classes:
-            return self.blend(library.members)
-        blend = self.blend(library.column(1).members)
+            return self.blend(predictions.members)
+        blend = self.blend(predictions.column(1).members)
         return np.column_stack([1 - blend, blend])
 
     def blend(self, selected: Sequence[Any]) -> np.ndarray:
@@ -112,8 +117,8 @@ class HillClimbResult:
         counts = self.counts[self.counts != 0].tolist()
         if len(selected) != len(counts):
             raise ValueError(f"Expected {len(counts)} selected members; got {len(selected)}.")
-        blender = Blender(**self._recipe["blender"])
-        return blender.blend(map(np.asarray, selected), counts, self._recipe["knots"])
+        blender = Blender(**self._details["blender"])
+        return blender.blend(map(np.asarray, selected), counts, self._details["knots"])
 
     def summary(self) -> Summary:
         """Tabulate the members, and set the blend beside the best of them and their average.
@@ -143,8 +148,8 @@ class HillClimbResult:
             f"{self.scoring} {self.score:.6g}>"
         )
 
-    def _read(self, predictions: Any, members: Sequence[int]) -> Library:
+    def _read(self, raw: Any, members: Sequence[int]) -> Predictions:
         """Some of the members, from predictions in any form that the climb could have read."""
         labels = None if self.classes is None else self.classes.tolist()
-        layout = Layout(**self._recipe.get("layout", {"labels": labels}))
-        return layout.read(predictions, self.names, members)
+        layout = Layout(**self._details.get("layout", {"labels": labels}))
+        return layout.read(raw, self.names, members)

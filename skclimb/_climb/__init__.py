@@ -1,1 +1,1 @@
-"""Hill climbing on a library of predictions. Nothing here sees an estimator."""
+"""Hill climbing on members' predictions. Nothing here sees an estimator."""

@@ -36,10 +36,10 @@ class Blender(NamedTuple):
         return self.multiclass and (self.clips or self.space == "rank")
 
     def knots(self, member: np.ndarray) -> list[np.ndarray] | None:
-        """For "rank", a table per column from value to rank, so that no row depends on others."""
+        """For "rank", each column's map from value to rank, so that no row depends on others."""
         if self.space != "rank":
             return None
-        return [_rank_table(column) for column in np.atleast_2d(member)]
+        return [_rank_knots(column) for column in np.atleast_2d(member)]
 
     def enter(self, values: np.ndarray, knots: list[np.ndarray] | None = None) -> np.ndarray:
         """Predictions in the space where they are averaged. The input is not changed."""
@@ -52,7 +52,7 @@ class Blender(NamedTuple):
             return np.log(values if self.multiclass else values / (1 - values))
         if knots is not None:
             columns = zip(np.atleast_2d(values), knots, strict=True)
-            ranks = [np.interp(column, *table) for column, table in columns]
+            ranks = [np.interp(column, *own) for column, own in columns]
             return np.reshape(ranks, values.shape)
         return values
 
@@ -103,7 +103,7 @@ def weighted_sum(members: Iterable[np.ndarray], counts: Iterable[Any]) -> np.nda
     return total
 
 
-def _rank_table(column: np.ndarray) -> np.ndarray:
+def _rank_knots(column: np.ndarray) -> np.ndarray:
     """Evenly spaced order statistics, over their mid-ranks scaled into (0, 1)."""
     ordered = np.sort(column).astype(np.float64)
     positions = np.linspace(0, len(ordered) - 1, min(len(ordered), _MAX_KNOTS))

@@ -34,7 +34,7 @@ def constant_scores(
 
 
 def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
-    constant = result._recipe["constant_score"]
+    constant = result._details["constant_score"]
     if constant is not None and result.score <= constant + 1e-9 * abs(constant):
         warnings.warn(
             f"The blend does no better than a constant: its {result.scoring} is "

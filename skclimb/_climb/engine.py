@@ -1,4 +1,4 @@
-"""From a library to a result: the one climb behind `hill_climb` and the estimators."""
+"""The climb from start to end, as `hill_climb` and the estimators both call it."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ import numpy as np
 
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.constant import constant_scores
+from skclimb._climb.criterion import Criterion, make_criterion
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.kernels.choose import suits_gram
 from skclimb._climb.kernels.gram import GramKernel
 from skclimb._climb.lookahead import check_lookahead
-from skclimb._climb.objective import Objective, resolve
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._climb.prepare import Problem, prepare
 from skclimb._climb.target import Target, read_target
 from skclimb._climb.walk import Point, Route
@@ -39,12 +39,12 @@ def check_climb(
 ) -> None:
     """Raise every error that can be known before any member has predicted."""
     target = read_target(y, classes, sample_weight)
-    objective = _checked_objective(options, scoring, target, n_members)
-    objective.bind(target).check()
+    criterion = _checked_criterion(options, scoring, target, n_members)
+    criterion.bind(target).check()
 
 
 def climb(
-    predictions: np.ndarray | Library,
+    predictions: np.ndarray | Predictions,
     y: Any,
     *,
     names: Sequence[Hashable],
@@ -61,11 +61,11 @@ def climb(
 
     `classes` is None for a regression. `heldout_folds` lists each fold's test rows.
     """
-    if not isinstance(predictions, Library):
-        predictions = Library.from_matrix(predictions, names)
+    if not isinstance(predictions, Predictions):
+        predictions = Predictions.from_matrix(predictions, names)
     target = read_target(y, classes, sample_weight)
-    objective = _checked_objective(options, scoring, target, len(names))
-    problem = prepare(predictions, target, objective, options)
+    criterion = _checked_criterion(options, scoring, target, len(names))
+    problem = prepare(predictions, target, criterion, options)
     problem.metric.check()
     optimum, seed = problem.metric.optimum, draw_seed(random_state)
 
@@ -94,14 +94,14 @@ def climb(
             heldout_score=None,
             history=_history(routes, names, optimum),
             classes=target.classes,
-            scoring=objective.name,
-            _recipe={
+            scoring=criterion.name,
+            _details={
                 "blender": problem.blender._asdict(),
                 "knots": problem.knots(counts),
                 "width": target.width,
                 "probabilities": problem.probabilities,
                 "constant_score": None
-                if objective.rewards_loss
+                if criterion.rewards_loss
                 else _constant_score(problem, scoring),
             },
         )
@@ -119,39 +119,39 @@ def score_predictions(
     """Score one model's predictions as the climb would; NaN if the metric is undefined."""
     target = read_target(y, classes, sample_weight)
     values = as_floats(predictions, "predictions")
-    library = Library.from_matrix(values[:, None], ["predictions"])
-    problem = prepare(library, target, resolve(scoring, target), ClimbOptions())
+    member = Predictions.from_matrix(values[:, None], ["predictions"])
+    problem = prepare(member, target, make_criterion(scoring, target), ClimbOptions())
     return problem.score(problem.blend(np.ones(1, dtype=np.int64), [None]))
 
 
-def _checked_objective(
+def _checked_criterion(
     options: ClimbOptions, scoring: Any, target: Target, n_members: int
-) -> Objective:
+) -> Criterion:
     options.check()
-    objective = resolve(scoring, target)
-    objective.check(target, options)
-    if objective.rewards_loss:
+    criterion = make_criterion(scoring, target)
+    criterion.check(target, options)
+    if criterion.rewards_loss:
         warnings.warn(
-            f"scoring takes {objective.name} as greater-is-better, so the climb seeks the worst "
+            f"scoring takes {criterion.name} as greater-is-better, so the climb seeks the worst "
             "blend. Pass greater_is_better=False to make_scorer.",
             stacklevel=4,
         )
-    blender = objective.blender(target, options, probabilities=target.classes is not None)
-    sample = objective.bind(Target(target.values[:, :1], target.classes, None))  # for its type
-    check_lookahead(options, n_members, cheap=suits_gram(sample, blender, n_members))
-    return objective
+    blender = criterion.blender(target, options, probabilities=target.classes is not None)
+    metric = criterion.bind(Target(target.values[:, :1], target.classes, None))  # for its type
+    check_lookahead(options, n_members, cheap=suits_gram(metric, blender, n_members))
+    return criterion
 
 
 def _check_scorable(kernel: Kernel, problem: Problem) -> None:
-    failed = [problem.library.names[j] for j in np.flatnonzero(kernel.member_losses == np.inf)]
+    failed = [problem.predictions.names[j] for j in np.flatnonzero(kernel.member_losses == np.inf)]
     advice = "The scorer returned NaN or -inf."
-    if "deviance" in problem.objective.name:
+    if "deviance" in problem.criterion.name:
         advice = "A deviance needs positive predictions, which clip=(1e-6, None) ensures."
     if len(failed) == kernel.n_members:
-        raise ValueError(f"{problem.objective.name} is undefined for every member. {advice}")
+        raise ValueError(f"{problem.criterion.name} is undefined for every member. {advice}")
     if failed:
         warnings.warn(
-            f"{problem.objective.name} is undefined for {len(failed):,} member(s) alone (first: "
+            f"{problem.criterion.name} is undefined for {len(failed):,} member(s) alone (first: "
             f"{failed[0]!r}); they may still join a blend. {advice}",
             stacklevel=4,
         )

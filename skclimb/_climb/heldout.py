@@ -17,11 +17,11 @@ _MAX_FOLDS = 20  # leave-one-out would otherwise climb once per row
 
 def number_folds(test_folds: Sequence[np.ndarray], problem: Problem) -> np.ndarray:
     """For each of the problem's rows, the first fold that holds it out, or -1."""
-    folds = np.full(len(problem.library.members[0]), -1, dtype=np.int32)
+    folds = np.full(len(problem.predictions.members[0]), -1, dtype=np.int32)
     for number in reversed(range(len(test_folds))):
         folds[test_folds[number]] = number
-    if problem.library.rows is not None:
-        folds = folds[problem.library.rows]
+    if problem.predictions.rows is not None:
+        folds = folds[problem.predictions.rows]
     filled = np.bincount(folds + 1, minlength=len(test_folds) + 1)[1:] > 0
     numbers = filled.cumsum() - 1
     if filled.sum() > _MAX_FOLDS:
@@ -40,7 +40,7 @@ def heldout_score(
     """One score over all held-out rows, so that it compares with the climb's own."""
     if folds.max() < 1:
         return np.nan
-    blends = np.empty((problem.library.width, len(folds)))
+    blends = np.empty((problem.predictions.width, len(folds)))
     for fold in range(folds.max() + 1):
         rows = np.flatnonzero(folds == fold)
         train, test = problem.take(np.flatnonzero(folds != fold)), problem.take(rows)

@@ -1,4 +1,4 @@
-"""The members' predictions, read where they lie: nothing here copies a whole library."""
+"""The members' predictions, read where they lie: nothing here copies them all."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ _MIN_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
-class Library:
-    """Named members, each of shape (rows,) or (rows, classes or outputs)."""
+class Predictions:
+    """Named members, read into floats: each is (rows,) or (rows, classes or outputs)."""
 
     names: list[Hashable]
     members: Sequence[np.ndarray]
@@ -23,7 +23,7 @@ class Library:
     rows: np.ndarray | None = None  # the rows in use, if not all
 
     @classmethod
-    def from_matrix(cls, matrix: np.ndarray, names: Sequence[Hashable]) -> Library:
+    def from_matrix(cls, matrix: np.ndarray, names: Sequence[Hashable]) -> Predictions:
         if matrix.shape[2:] == (1,):
             matrix = matrix[..., 0]
         return cls(list(names), list(matrix.swapaxes(0, 1)), matrix)
@@ -41,14 +41,14 @@ class Library:
     def dtype(self) -> np.dtype:
         return np.result_type(np.float32, *{member.dtype for member in self.members})
 
-    def take(self, rows: np.ndarray) -> Library:
+    def take(self, rows: np.ndarray) -> Predictions:
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
-    def column(self, index: int) -> Library:
+    def column(self, index: int) -> Predictions:
         """Each member's predictions of one class or output."""
         if self.matrix is not None:
-            return Library.from_matrix(self.matrix[..., index], self.names)
-        return Library(self.names, [member[:, index] for member in self.members])
+            return Predictions.from_matrix(self.matrix[..., index], self.names)
+        return Predictions(self.names, [member[:, index] for member in self.members])
 
     def member(self, index: int) -> np.ndarray:
         return self.members[index] if self.rows is None else self.members[index][self.rows]
@@ -140,13 +140,13 @@ def _sums(values: np.ndarray, axes: str) -> np.ndarray:
     return np.einsum(f"{axes}->{axes.replace('k', '')}", values)
 
 
-def check_length(library: Library, n_rows: int) -> None:
-    if library.n_rows == n_rows:
+def check_length(predictions: Predictions, n_rows: int) -> None:
+    if predictions.n_rows == n_rows:
         return
     remedy = "Each row of predictions must belong to one row of y."
-    if len(library.members) == n_rows:
+    if len(predictions.members) == n_rows:
         remedy = (
             "It looks transposed: members go along the second axis, so pass predictions.T, or "
             "np.stack(list_of_members, axis=1)."
         )
-    raise ValueError(f"predictions has {library.n_rows:,} rows but y has {n_rows:,}. {remedy}")
+    raise ValueError(f"predictions has {predictions.n_rows:,} rows but y has {n_rows:,}. {remedy}")

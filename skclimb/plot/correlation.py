@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skclimb._climb.predictions import Library, check_length
+from skclimb._climb.predictions import Predictions, check_length
 from skclimb._climb.ready_made.formats import check_aligned
 from skclimb._climb.target import read_target
 from skclimb.plot._canvas import (
@@ -84,8 +84,8 @@ class ErrorCorrelationDisplay:
                 "The result of hill_climb does not keep the predictions. Pass predictions= too."
             )
         check_aligned(predictions, y=y, sample_weight=sample_weight)
-        library = _all_members(result, predictions)
-        return cls(result, _correlations(result, library, y, sample_weight)).plot(ax)
+        members = _all_members(result, predictions)
+        return cls(result, _correlations(result, members, y, sample_weight)).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure."""
@@ -116,21 +116,27 @@ class ErrorCorrelationDisplay:
         return self
 
 
-def _all_members(result: HillClimbResult, predictions: Any) -> Library:
-    library = result._read(predictions, range(len(result.names)))
-    return library.column(1) if result.classes is not None and library.width == 2 else library
+def _all_members(result: HillClimbResult, raw: Any) -> Predictions:
+    predictions = result._read(raw, range(len(result.names)))
+    return (
+        predictions.column(1)
+        if result.classes is not None and predictions.width == 2
+        else predictions
+    )
 
 
-def _correlations(result: HillClimbResult, library: Library, y: Any, weights: Any) -> np.ndarray:
+def _correlations(
+    result: HillClimbResult, predictions: Predictions, y: Any, weights: Any
+) -> np.ndarray:
     target = read_target(y, result.classes, weights)
-    check_length(library, target.n_rows)
-    if library.width != target.width:
+    check_length(predictions, target.n_rows)
+    if predictions.width != target.width:
         raise ValueError(
-            f"Each member predicts {library.width} column(s), but y needs {target.width}. Pass "
+            f"Each member predicts {predictions.width} column(s), but y needs {target.width}. Pass "
             "the y that the blend was fitted on."
         )
-    rows = np.flatnonzero(library.predicted_rows())
-    library, target = library.take(rows), target.take(rows)
+    rows = np.flatnonzero(predictions.predicted_rows())
+    predictions, target = predictions.take(rows), target.take(rows)
     scale: Callable[[np.ndarray], np.ndarray] = np.asarray
     if result.scoring.endswith("squared_log_error"):
         scale = _log1p_from_zero
@@ -138,7 +144,7 @@ def _correlations(result: HillClimbResult, library: Library, y: Any, weights: An
     root_weights = 1.0 if target.weights is None else np.sqrt(target.weights)
 
     def unit_errors(member: int) -> np.ndarray:
-        errors = scale(library.member(member).T.astype(np.float64)) - truth
+        errors = scale(predictions.member(member).T.astype(np.float64)) - truth
         errors -= np.average(errors, axis=1, weights=target.weights, keepdims=True)
         errors = (errors * root_weights).ravel()
         return errors / (np.linalg.norm(errors) or 1.0)

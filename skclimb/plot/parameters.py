@@ -14,7 +14,7 @@ from skclimb.plot._canvas import AS_TEXT, BLUE, GREY, ORANGE, label_score_axis, 
 from skclimb.plot._fitted import fitted_search
 
 _STYLES: dict[str, dict[str, Any]] = {
-    "pruned (quick look)": {"color": GREY, "marker": "x", "s": 20, "linewidths": 1},
+    "pruned (screening run)": {"color": GREY, "marker": "x", "s": 20, "linewidths": 1},
     "complete": {"color": BLUE, "s": 28},
     "best": {"color": ORANGE, "marker": "*", "s": 160},
 }

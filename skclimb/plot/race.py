@@ -11,7 +11,7 @@ from skclimb.plot._canvas import BLUE, GREY, ORANGE, axes_or_new, label_score_ax
 from skclimb.plot._fitted import fitted_search
 
 _STYLES: dict[str, dict[str, Any]] = {
-    "pruned (quick look)": {"color": GREY, "linewidth": 0.8, "marker": "x", "markersize": 5},
+    "pruned (screening run)": {"color": GREY, "linewidth": 0.8, "marker": "x", "markersize": 5},
     "complete": {"color": BLUE, "linewidth": 1.2, "marker": "o", "markersize": 5},
     "best": {"color": ORANGE, "linewidth": 2.2, "marker": "*", "markersize": 13},
 }
@@ -21,7 +21,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 class RaceDisplay:
     """Each candidate's learning curve, with a marker where it stopped.
 
-    A pruned candidate's curve is a quick look, at a raised learning rate and on part of the
+    A pruned candidate's curve is its screening run, at a raised learning rate and on part of the
     folds. It rises sooner than the real one would, and may lie above or below the complete ones.
 
     Parameters
@@ -98,7 +98,7 @@ class RaceDisplay:
     def _kind(self, at: int) -> str:
         if at == self.best_index:
             return "best"
-        return "complete" if self.status[at] == "complete" else "pruned (quick look)"
+        return "complete" if self.status[at] == "complete" else "pruned (screening run)"
 
     def _zoom(self, ax: Any) -> None:
         """Show where the curves level off: their first rounds would flatten all the rest."""

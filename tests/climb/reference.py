@@ -1,4 +1,4 @@
-"""Slow, obvious versions of the climb and its metrics, and libraries to try them on."""
+"""Slow, obvious versions of the climb and its metrics, and predictions to try them on."""
 
 from functools import partial
 from itertools import combinations_with_replacement
@@ -78,7 +78,7 @@ def naive_climb(predictions, y, loss, *, lookahead=1, patience=0, max_size=100, 
     return np.bincount(best, minlength=len(members))
 
 
-def library(task, n_rows=300, n_members=6, seed=0):
+def make_predictions(task, n_rows=300, n_members=6, seed=0):
     """(predictions, y) with correlated errors: "regression", "outputs", "binary" or "classes"."""
     rng = np.random.default_rng(seed)
     width = 3 if task in ("outputs", "classes") else 1

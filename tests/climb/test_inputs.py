@@ -8,9 +8,9 @@ from sklearn.metrics import f1_score, log_loss, make_scorer, mean_absolute_error
 from skclimb import hill_climb
 from skclimb._climb.engine import check_climb, score_predictions
 from skclimb._climb.options import ClimbOptions
-from tests.climb.reference import library, mae
+from tests.climb.reference import mae, make_predictions
 
-P, y = library("regression", n_members=4)
+P, y = make_predictions("regression", n_members=4)
 NAMES = list("abcd")
 COUNTS = hill_climb(P, y).counts.tolist()
 MAE = "neg_mean_absolute_error"
@@ -66,7 +66,7 @@ def test_frames(module):
 
 @pytest.mark.parametrize("task", ["binary", "classes"])
 def test_labels_choose_log_loss(task):
-    probabilities, codes = library(task)
+    probabilities, codes = make_predictions(task)
     expected = hill_climb(probabilities, codes, scoring="neg_log_loss")
     words = np.array(["ant", "bee", "cat"])[codes]
     for target in (words, words.astype(object), codes > 0 if task == "binary" else codes):
@@ -76,7 +76,7 @@ def test_labels_choose_log_loss(task):
 
 
 def test_numbered_classes_may_be_absent_or_held_as_objects():
-    probabilities, codes = library("classes")
+    probabilities, codes = make_predictions("classes")
     probabilities, codes = probabilities[codes != 1], codes[codes != 1]
     result = hill_climb(probabilities, codes.astype(object))
     assert result.classes.tolist() == [0, 1, 2]
@@ -107,7 +107,7 @@ def own_f1(estimator, X, y):
     ],
 )
 def test_bytes_labels_score_as_text_does(scoring, task, dtype):
-    probabilities, codes = library(task, n_members=2)
+    probabilities, codes = make_predictions(task, n_members=2)
     words = np.array(["ant", "bée", "cat"])[codes]
     raw = np.char.encode(words).astype(dtype)
     result, expected = (
@@ -135,8 +135,11 @@ def test_a_scorer_may_name_a_bytes_label():
 
 
 def test_zero_and_one_are_numbers_unless_the_scoring_says_otherwise():
-    assert hill_climb(*library("binary")).scoring == "neg_root_mean_squared_error"
-    assert hill_climb(*library("binary"), scoring=make_scorer(mae), max_size=2).classes is None
+    assert hill_climb(*make_predictions("binary")).scoring == "neg_root_mean_squared_error"
+    assert (
+        hill_climb(*make_predictions("binary"), scoring=make_scorer(mae), max_size=2).classes
+        is None
+    )
 
 
 def test_own_scorers_on_zero_and_one_get_what_they_can_read():
@@ -179,7 +182,7 @@ def test_a_loss_taken_as_a_score_warns():
 
 
 def test_binary_members_may_hold_both_columns():
-    probabilities, codes = library("binary")
+    probabilities, codes = make_predictions("binary")
     both = np.stack([1 - probabilities, probabilities], axis=2)
     result = hill_climb(both, codes)
     assert result.score == hill_climb(probabilities, codes > 0).score
@@ -209,8 +212,8 @@ def test_a_member_that_is_not_finite_is_named(member, value, scoring):
         hill_climb(bad, y, scoring=scoring)
 
 
-B, b = library("binary")
-C, c = library("classes")
+B, b = make_predictions("binary")
+C, c = make_predictions("classes")
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from skclimb import hill_climb
-from tests.climb.reference import library
+from tests.climb.reference import make_predictions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-C, c = library("classes", 600, 2)
-B, b = library("binary", 600, 2)
+C, c = make_predictions("classes", 600, 2)
+B, b = make_predictions("binary", 600, 2)
 BOTH = np.stack([1 - B, B], axis=2)
-OUTPUTS, TARGETS = library("outputs", 600, 2)
+OUTPUTS, TARGETS = make_predictions("outputs", 600, 2)
 LEVELS = ["high", "low", "very high"]
 
 
@@ -121,7 +121,7 @@ def test_outputs_by_name(frame):
 
 
 def test_numbered_seeds_stay_members():
-    seeds, labels = library("binary", 600, 6)
+    seeds, labels = make_predictions("binary", 600, 6)
     names = [f"{member}_{seed}" for member in "ab" for seed in range(3)]
     for target in (labels, labels + c // 2 * labels):  # two classes, and counts from 0 to 2
         assert hill_climb(columns_of(seeds, names), target).names == names

@@ -10,7 +10,14 @@ from skclimb import hill_climb
 from skclimb._climb.engine import score_predictions
 from skclimb._climb.kernels.screened import ScreenedKernel
 from skclimb._compat.scorers import scorer_name
-from tests.climb.reference import CLASSIFICATION, REGRESSION, labels, library, mae, sklearn_score
+from tests.climb.reference import (
+    CLASSIFICATION,
+    REGRESSION,
+    labels,
+    mae,
+    make_predictions,
+    sklearn_score,
+)
 
 CASES = (
     [("regression", name) for name in REGRESSION]
@@ -30,7 +37,7 @@ def coarse(P):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("task", "scoring"), CASES)
 def test_every_reported_score_is_scikit_learns(task, scoring, weighted):
-    P, y = library(task, 203, 4)
+    P, y = make_predictions(task, 203, 4)
     if scoring in CLASSIFICATION:
         P[:, :3] = coarse(P[:, :3])
     weights = np.random.default_rng(0).integers(4, size=len(y)) * 0.7 if weighted else None
@@ -72,7 +79,7 @@ def test_ranking_is_exact_for_any_real_scores(scoring, weighted):
 
 @pytest.mark.parametrize(("task", "scoring"), [CASES[1], CASES[3], ("binary", "neg_log_loss")])
 def test_float32_is_accumulated_in_float64(task, scoring):
-    P, y = library(task, 40_000, 3)
+    P, y = make_predictions(task, 40_000, 3)
     narrow = hill_climb(P.astype("f4"), y, scoring=scoring, max_size=8)
     wide = hill_climb(P.astype("f4").astype("f8"), y, scoring=scoring, max_size=8)
     assert narrow.score == pytest.approx(wide.score, rel=1e-13)
@@ -97,7 +104,7 @@ def test_float32_is_accumulated_in_float64(task, scoring):
     ],
 )
 def test_screening_scores_fewer_steps_and_loses_nothing(task, scoring, options, monkeypatch):
-    P, y = library(task, 3000, 21)
+    P, y = make_predictions(task, 3000, 21)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     options = options | {"scoring": scoring, "max_size": 20, "lookahead": 1}
     monkeypatch.setattr("skclimb._climb.kernels.choose.worth_screening", lambda *_: False)
@@ -117,7 +124,7 @@ def test_screening_scores_fewer_steps_and_loses_nothing(task, scoring, options, 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("task", ["binary", "classes"])
 def test_accuracy_of_contested_rows_is_exact(task, weighted):
-    P, y = library(task, 400, 4)
+    P, y = make_predictions(task, 400, 4)
     P[:, :2] = coarse(P[:, :2])
     weights = np.random.default_rng(0).random(len(y)) if weighted else None
     options = {"sample_weight": weights, "lookahead": 1, "max_size": 25}
@@ -129,7 +136,7 @@ def test_accuracy_of_contested_rows_is_exact(task, weighted):
 
 
 def test_a_smooth_scorer_is_called_less_often_than_by_a_greedy_loop():
-    P, y = library("regression", 5000, 14)
+    P, y = make_predictions("regression", 5000, 14)
     calls = []
     scorer = make_scorer(lambda y, p: calls.append(1) or mae(y, p), greater_is_better=False)
     result = hill_climb(P, y, scoring=scorer)
@@ -142,7 +149,7 @@ def test_a_smooth_scorer_is_called_less_often_than_by_a_greedy_loop():
     [("neg_brier_score", (110_000, 40)), ("neg_log_loss", (110_000, 40)), ("roc_auc", (40_000, 9))],
 )
 def test_results_do_not_depend_on_n_jobs(scoring, shape):
-    P, y = library("binary", *shape)
+    P, y = make_predictions("binary", *shape)
     pools = threadpool_info()
     one, two = (hill_climb(P, y, scoring=scoring, max_size=5, n_jobs=n) for n in (1, 2))
     assert one.history == two.history
@@ -163,7 +170,7 @@ def test_results_do_not_depend_on_n_jobs(scoring, shape):
     ],
 )
 def test_general_path(task, metric, kwargs, weighted):
-    P, y = library(task, n_members=3)
+    P, y = make_predictions(task, n_members=3)
     weights = np.random.default_rng(0).random(len(y)) if weighted else None
     sign = -1 if task == "regression" else 1
     scorer = make_scorer(metric, greater_is_better=sign > 0, **kwargs)
@@ -178,7 +185,7 @@ def test_general_path(task, metric, kwargs, weighted):
     [make_scorer(mae, greater_is_better=False), lambda model, X, y: -mae(y, model.predict(X))],
 )
 def test_general_path_climbs_as_the_fast_kernel_does(scoring):
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     fast = hill_climb(P, y, scoring="neg_mean_absolute_error")
     assert hill_climb(P, y, scoring=scoring).counts.tolist() == fast.counts.tolist()
 
@@ -187,7 +194,7 @@ def test_general_path_climbs_as_the_fast_kernel_does(scoring):
 def test_positive_label_is_the_scorers(scoring):
     from sklearn.linear_model import LogisticRegression
 
-    X, y = library("binary")
+    X, y = make_predictions("binary")
     model = LogisticRegression().fit(X, y + 1)
     result = hill_climb(model.predict_proba(X)[:, 1], y + 1, scoring=scoring)
     assert result.score == pytest.approx(get_scorer(scoring)(model, X, y + 1))
@@ -195,7 +202,7 @@ def test_positive_label_is_the_scorers(scoring):
 
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "neg_brier_score", "top_k_accuracy"])
 def test_scoring_with_a_class_absent(scoring):
-    P, y = library("classes")
+    P, y = make_predictions("classes")
     P, y = P[y != 1, 0], y[y != 1]
     classes = np.array(["a", "b", "c"])
     scorer = get_scorer(scoring)
@@ -205,7 +212,7 @@ def test_scoring_with_a_class_absent(scoring):
 
 
 def test_squared_log_clips_members_at_zero():
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     P -= 3
     result = hill_climb(P, y, scoring="neg_root_mean_squared_log_error")
     np.testing.assert_allclose(result.predict(P), P.clip(min=0) @ result.weights)
@@ -213,7 +220,7 @@ def test_squared_log_clips_members_at_zero():
 
 
 def test_deviance_of_non_positive_predictions():
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     P[0, 0] = -1
     with pytest.warns(UserWarning, match=r"undefined for 1 member.*member_0"):
         result = hill_climb(P, y, scoring="neg_mean_poisson_deviance", max_size=9)
@@ -255,7 +262,7 @@ def test_deviance_of_non_positive_predictions():
     ],
 )
 def test_blend_spaces_and_clip(task, scoring, options, blend):
-    P, y = library(task)
+    P, y = make_predictions(task)
     result = hill_climb(P, y, scoring=scoring, max_size=15, **options)
     assert np.count_nonzero(result.counts) > 1
     np.testing.assert_allclose(result.predict(P), blend(P, result.weights))
@@ -265,9 +272,9 @@ def test_blend_spaces_and_clip(task, scoring, options, blend):
 @pytest.mark.parametrize("task", ["binary", "classes"])
 @pytest.mark.parametrize("space", ["rank", "logit"])
 def test_a_row_never_depends_on_its_batch(task, space):
-    P, y = library(task)
+    P, y = make_predictions(task)
     result = hill_climb(coarse(P), y, scoring="roc_auc_ovr", blend_space=space, max_size=6)
-    new = library(task, 20, seed=1)[0]
+    new = make_predictions(task, 20, seed=1)[0]
     alone = np.concatenate([result.predict(new[row : row + 1]) for row in range(20)])
     np.testing.assert_allclose(alone, result.predict(new), rtol=1e-14)
     assert task == "binary" or np.allclose(alone.sum(axis=1), 1)

@@ -12,9 +12,9 @@ from sklearn.model_selection import (
 )
 
 from skclimb import hill_climb
-from tests.climb.reference import library, sklearn_score
+from tests.climb.reference import make_predictions, sklearn_score
 
-P, y = library("regression", n_members=3)
+P, y = make_predictions("regression", n_members=3)
 MEMBERS = {"a": P[:, 0], "useless": P[:, 1] + 50, "<b>$é$": P[:, 2]}
 
 
@@ -41,13 +41,13 @@ def test_an_unnamed_climb_takes_named_members_by_position():
 
 
 def test_predict_refuses_logits():
-    probabilities, labels = library("binary")
+    probabilities, labels = make_predictions("binary")
     with pytest.raises(ValueError, match="logits"):
         hill_climb(probabilities, labels > 0).predict(probabilities - 0.5)
 
 
 def test_pickle_is_small_and_names_nothing_private():
-    probabilities, labels = library("binary", 20_000, 3)
+    probabilities, labels = make_predictions("binary", 20_000, 3)
     result = hill_climb(probabilities, labels, scoring="roc_auc", blend_space="rank", max_size=5)
     stored = pickle.dumps(result)
     assert len(stored) < 250_000 and b"skclimb._" not in stored
@@ -68,7 +68,7 @@ def test_pickle_is_small_and_names_nothing_private():
     "cv", [KFold(3), TimeSeriesSplit(2), ShuffleSplit(3, test_size=0.4, random_state=0)]
 )
 def test_heldout_score_equals_a_loop(task, scoring, options, cv):
-    predictions, target = library(task, n_members=4)
+    predictions, target = make_predictions(task, n_members=4)
     predictions[:10] = np.nan
     weights = np.random.default_rng(0).integers(3, size=300)
     options = options | {"scoring": scoring, "max_size": 8, "random_state": 0}
@@ -123,7 +123,7 @@ def test_summary():
 
 
 def test_a_long_summary_is_cut_for_display_only():
-    summary = hill_climb(*library("regression", 50, 500), max_size=5).summary()
+    summary = hill_climb(*make_predictions("regression", 50, 500), max_size=5).summary()
     assert "475 more, none of them selected" in repr(summary)
     assert summary._repr_html_().count("<tr>") < 40
     pytest.importorskip("pandas")

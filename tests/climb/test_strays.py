@@ -7,15 +7,15 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from skclimb import hill_climb
 from skclimb._climb.engine import score_predictions
-from tests.climb.reference import library, rmse
+from tests.climb.reference import make_predictions, rmse
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 N = 3000
 rng = np.random.default_rng(1)
-P, y = library("regression", N, 2)
-B, b = library("binary", N, 2)
-C, c = library("classes", N, 2)
+P, y = make_predictions("regression", N, 2)
+B, b = make_predictions("binary", N, 2)
+C, c = make_predictions("classes", N, 2)
 WORDS, ROWS, SHUFFLED = np.array(["no", "yes"])[b], np.arange(N), rng.permutation(N)
 BY_CLASS, BY_VALUE = np.argsort(b, kind="stable"), np.argsort(y)
 COUNTS, GRADES = rng.poisson(y / 3), np.digitize(y, np.quantile(y, [0.2, 0.4, 0.6, 0.8]))
@@ -158,7 +158,7 @@ def test_columns_inside_members(frame):
         hill_climb({"a": C[:, 0], "truth": one_hot}, c)
     with pytest.raises(ValueError, match=r"'id' of member 'a' looks like row numbers"):
         hill_climb({"a": frame({"id": ROWS, "price": P[:, 0]})}, y)
-    outputs, targets = library("outputs", N, 2)
+    outputs, targets = make_predictions("outputs", N, 2)
     outputs[:, 1, 2] = targets[:, 2]
     with pytest.raises(ValueError, match="Column 2 of member 'member_1' is the target"):
         hill_climb(outputs, targets)

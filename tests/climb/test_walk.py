@@ -8,8 +8,8 @@ from sklearn.metrics import make_scorer
 from skclimb import hill_climb
 from skclimb._climb.lookahead import combinations
 from tests.climb.reference import (
-    library,
     mae,
+    make_predictions,
     naive_climb,
     rmse,
     rmsle,
@@ -28,7 +28,7 @@ LOSSES = {
 @pytest.mark.parametrize("scoring", LOSSES)
 def test_classic_climber_equals_the_naive_one(scoring, lookahead):
     for seed in range(4):
-        P, y = library("regression", 150, 7, seed)
+        P, y = make_predictions("regression", 150, 7, seed)
         result = hill_climb(P, y, scoring=scoring, lookahead=lookahead, patience=0)
         expected = naive_climb(P, y, LOSSES[scoring], lookahead=lookahead)
         assert result.counts.tolist() == expected.tolist()
@@ -37,13 +37,13 @@ def test_classic_climber_equals_the_naive_one(scoring, lookahead):
 @pytest.mark.parametrize("patience", [1, 3, None])
 @pytest.mark.parametrize("scoring", LOSSES)
 def test_walking_on_equals_the_naive_climber(scoring, patience):
-    P, y = library("regression", 150)
+    P, y = make_predictions("regression", 150)
     result = hill_climb(P, y, scoring=scoring, lookahead=1, patience=patience, max_size=40)
     expected = naive_climb(P, y, LOSSES[scoring], patience=patience, max_size=40)
     assert result.counts.tolist() == expected.tolist()
 
 
-def test_wide_library_looks_ahead_exhaustively_on_squared_error():
+def test_a_climb_of_many_members_looks_ahead_exhaustively_on_squared_error():
     P, y = uncorrelated_errors([1] + [3] * 138 + [50], 200), np.zeros(200)
     P[:, 60] = -P[:, 139]  # alone, these two are the worst additions of all
     result = hill_climb(P, y, patience=0, max_size=3)
@@ -72,7 +72,7 @@ def test_nine_to_one_is_found_by_walking_on():
 @pytest.mark.parametrize("scoring", ["roc_auc", "accuracy", "average_precision", "neg_log_loss"])
 def test_default_is_no_worse_than_its_simpler_settings(scoring):
     for seed in range(3):
-        P, y = library("binary", 200, 5, seed)
+        P, y = make_predictions("binary", 200, 5, seed)
         default = hill_climb(P, y, scoring=scoring, max_size=30).score
         for simpler in ({"lookahead": 1}, {"patience": 0}):
             assert default >= hill_climb(P, y, scoring=scoring, max_size=30, **simpler).score
@@ -81,7 +81,7 @@ def test_default_is_no_worse_than_its_simpler_settings(scoring):
 def test_accuracy_tries_other_ties_but_never_a_duplicate():
     gains = []
     for seed in range(4):
-        P, y = library("binary", 600, 8, seed)
+        P, y = make_predictions("binary", 600, 8, seed)
         result = hill_climb(np.hstack([P, P]), y, scoring="accuracy", max_size=30)
         plain = hill_climb(P, y, scoring="accuracy", max_size=30, lookahead=1)
         assert not result.counts[8:].any()
@@ -90,7 +90,7 @@ def test_accuracy_tries_other_ties_but_never_a_duplicate():
 
 
 def test_no_pair_improves_the_default_result():
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     result = hill_climb(P, y, max_size=200, patience=5)
     for pair in combinations_with_replacement(range(6), 2):
         counts = result.counts + np.bincount(pair, minlength=6)
@@ -106,7 +106,7 @@ def test_no_pair_improves_the_default_result():
     ],
 )
 def test_convex_losses_come_close_to_the_simplex_optimum(task, scoring, loss):
-    P, y = library(task, 2000, 12)
+    P, y = make_predictions(task, 2000, 12)
     optimum = minimize(
         lambda w: loss(y, P @ w / w.sum()),
         np.full(12, 1 / 12),
@@ -120,7 +120,7 @@ def test_convex_losses_come_close_to_the_simplex_optimum(task, scoring, loss):
     "scoring", ["neg_root_mean_squared_error", "r2", "neg_mean_absolute_error"]
 )
 def test_counts_ignore_units_and_offsets(scoring):
-    P, y = library("regression", 1000)
+    P, y = make_predictions("regression", 1000)
     counts = hill_climb(P, y, scoring=scoring).counts.tolist()
     assert hill_climb(P * 1e-6, y * 1e-6, scoring=scoring).counts.tolist() == counts
     assert hill_climb(P + 1e9, y + 1e9, scoring=scoring).counts.tolist() == counts
@@ -128,7 +128,7 @@ def test_counts_ignore_units_and_offsets(scoring):
 
 @pytest.mark.parametrize("scoring", LOSSES)
 def test_duplicates_lose_ties_and_odd_members_do_no_harm(scoring):
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     counts = hill_climb(P, y, scoring=scoring).counts.tolist()
     padded = np.column_stack([P, P, np.full(len(y), 1e30)])
     assert hill_climb(padded, y, scoring=scoring).counts.tolist() == counts + [0] * 7
@@ -136,7 +136,7 @@ def test_duplicates_lose_ties_and_odd_members_do_no_harm(scoring):
 
 
 def test_history_leads_to_the_kept_blend():
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     result = hill_climb(P, y, max_size=30)
     counts = np.zeros(6, int)
     for move in result.history:
@@ -166,14 +166,14 @@ def test_history_and_log_hold_no_estimate_when_steps_are_screened(scoring, capsy
 
 
 def test_tol_ignores_small_gains():
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     assert hill_climb(P, y, tol=0.05).counts.sum() < hill_climb(P, y, tol=0).counts.sum()
 
 
 @pytest.mark.parametrize("options", [{}, {"n_bags": 6}, {"allow_negative": True}, {"lookahead": 3}])
 @pytest.mark.parametrize("max_members", [1, 3])
 def test_max_members(max_members, options):
-    P, y = library("regression", n_members=10)
+    P, y = make_predictions("regression", n_members=10)
     result = hill_climb(P, y, max_members=max_members, random_state=0, **options)
     assert np.count_nonzero(result.counts) == max_members
 
@@ -191,7 +191,7 @@ def test_negative_counts_cancel_a_shared_error(scoring):
 @pytest.mark.parametrize("task", ["binary", "classes"])
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "neg_brier_score", "roc_auc_ovr"])
 def test_negative_counts_yield_valid_probabilities(task, scoring):
-    P, y = library(task, n_members=3)
+    P, y = make_predictions(task, n_members=3)
     P = 0.3 * P + 0.7 * P[:, :1].mean(axis=0)  # timid members, which extrapolation sharpens
     P[:, 0] = P[:, 0].mean(axis=0)
     options = {"scoring": scoring, "max_size": 20}
@@ -200,14 +200,14 @@ def test_negative_counts_yield_valid_probabilities(task, scoring):
     assert result.counts.sum() > 0 and abs(result.counts).sum() <= 20
     assert scoring == "roc_auc_ovr" or result.counts.min() < 0
     assert result.score == pytest.approx(sklearn_score(scoring, y, result.predict(P)))
-    wild = result.predict(library(task, n_members=3, seed=1)[0])
+    wild = result.predict(make_predictions(task, n_members=3, seed=1)[0])
     assert wild.min() >= 0 and wild.max() <= 1
     assert task == "binary" or np.allclose(wild.sum(axis=1), 1)
 
 
 @pytest.mark.parametrize("n_bags", [2, 25])
 def test_bags_have_an_equal_say(n_bags):
-    P, y = library("regression", n_members=12)
+    P, y = make_predictions("regression", n_members=12)
     state = np.random.get_state()[1].copy()
     result = hill_climb(P, y, n_bags=n_bags, random_state=0)
     hill_climb(P, y, n_bags=2)
@@ -237,7 +237,7 @@ def test_combinations(n_items, length):
 )
 def test_a_vast_lookahead_is_refused(scoring, n_members, limit):
     with pytest.raises(ValueError, match=f"lookahead=6 .* limit for this metric is {limit}\\."):
-        hill_climb(*library("regression", 20, n_members), scoring=scoring, lookahead=6)
+        hill_climb(*make_predictions("regression", 20, n_members), scoring=scoring, lookahead=6)
 
 
 @pytest.mark.parametrize(
@@ -251,17 +251,17 @@ def test_a_vast_lookahead_is_refused(scoring, n_members, limit):
 )
 def test_a_vast_climb_is_refused(options):
     with pytest.raises(ValueError, match=rf"{next(iter(options))}=.* the limit is 100,000\."):
-        hill_climb(*library("regression"), **options)
+        hill_climb(*make_predictions("regression"), **options)
 
 
 def test_patience_ends_a_walk_of_any_max_size():
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     result = hill_climb(P, y, max_size=10**9, patience=0, lookahead=1)
     assert result.counts.tolist() == naive_climb(P, y, rmse).tolist()
 
 
 def test_verbose_logs_each_move(capsys):
-    P, y = library("regression")
+    P, y = make_predictions("regression")
     hill_climb(P, y)
     assert capsys.readouterr() == ("", "")
     result = hill_climb(P, y, lookahead=1, max_size=12, verbose=2)

@@ -18,7 +18,7 @@ from tests.plot.reading import ODD_NAME, markers, rendered_text
 from tests.support import regression
 
 
-def library(n_members, n_rows=300):
+def make_predictions(n_members, n_rows=300):
     rng = np.random.default_rng(0)
     y = rng.uniform(5, 15, n_rows)
     errors = rng.normal(size=(n_rows, n_members)) + rng.normal(size=(n_rows, 1))
@@ -30,7 +30,7 @@ def against_best(result, errors):
 
 
 def test_the_path_follows_the_history():
-    result = hill_climb(*library(3), cv=3)
+    result = hill_climb(*make_predictions(3), cv=3)
     display = ClimbDisplay.from_estimator(result)
     [line] = display.lines_
     assert line.get_ydata().tolist() == [move["score"] for move in result.history]
@@ -40,7 +40,7 @@ def test_the_path_follows_the_history():
 
 
 def test_each_bag_has_a_path():
-    result = hill_climb(*library(8), n_bags=3, random_state=0)
+    result = hill_climb(*make_predictions(8), n_bags=3, random_state=0)
     display = ClimbDisplay.from_estimator(result)
     for bag, line in zip(range(3), display.lines_, strict=True):
         assert list(line.get_ydata()) == [m["score"] for m in result.history if m["bag"] == bag]
@@ -48,7 +48,7 @@ def test_each_bag_has_a_path():
 
 
 def test_bars_are_the_weights_heaviest_on_top():
-    result = hill_climb(*library(8), allow_negative=True)
+    result = hill_climb(*make_predictions(8), allow_negative=True)
     assert result.weights.min() < 0
     display = WeightsDisplay.from_estimator(result)
     names = [label.get_text() for label in display.ax_.get_yticklabels()]
@@ -60,7 +60,7 @@ def test_bars_are_the_weights_heaviest_on_top():
 
 
 def test_many_members_stay_readable():
-    P, y = library(200)
+    P, y = make_predictions(200)
     result = hill_climb(P, y)
     bars = WeightsDisplay.from_estimator(result, max_bars=5).bars_
     assert len(bars) == 5 and sum(bar.get_width() for bar in bars) == pytest.approx(1)
@@ -73,7 +73,7 @@ def test_many_members_stay_readable():
 
 @pytest.mark.parametrize("n_members", [1, 3])
 def test_names_stay_text_on_the_axes_given(n_members, plt):
-    P, y = library(n_members)
+    P, y = make_predictions(n_members)
     P[:, 0] = (P[:, 0] + 3 * y) / 4
     members = dict(zip([ODD_NAME, 7, "long" * 40], P.T, strict=False))
     result = hill_climb(members, y)
@@ -114,7 +114,7 @@ def test_correlations_of_probabilities(labels):
 
 
 def test_correlations_follow_names_weights_and_a_log_metric():
-    P, y = library(3)
+    P, y = make_predictions(3)
     weights = np.arange(len(y)) % 3
     members = dict(zip("abc", P.T, strict=True))
     result = hill_climb(members, y, scoring="neg_root_mean_squared_log_error")
@@ -132,7 +132,7 @@ def test_a_blend_under_a_target_transformer():
 
 
 def test_what_cannot_be_drawn_says_why():
-    P, y = library(3)
+    P, y = make_predictions(3)
     result = hill_climb(P, y)
     for target, predictions, message in [
         (y, None, "Pass predictions="),
@@ -149,7 +149,7 @@ def test_what_cannot_be_drawn_says_why():
 
 
 def test_without_matplotlib_the_error_says_what_to_install(monkeypatch):
-    result = hill_climb(*library(3))
+    result = hill_climb(*make_predictions(3))
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match="pip install matplotlib"):
         WeightsDisplay.from_estimator(result)

@@ -70,10 +70,10 @@ def test_pruned_candidates_show_their_peak_unless_a_metric_is_named(raced):
     depths, pruned = results["param_max_depth"].data, results["status"] == "pruned"
     peaks = np.array([curve.max() for curve in raced.learning_curves_])
     drawn = markers(ParameterDisplay.from_estimator(raced, names="max_depth").ax_)
-    assert_allclose(drawn["pruned (quick look)"], np.column_stack([depths, peaks])[pruned])
+    assert_allclose(drawn["pruned (screening run)"], np.column_stack([depths, peaks])[pruned])
 
     ax = ParameterDisplay.from_estimator(raced, names="max_depth", metric="score").ax_
-    assert "pruned (quick look)" not in markers(ax)
+    assert "pruned (screening run)" not in markers(ax)
     assert_allclose(markers(ax)["best"], [[depths[raced.best_index_], raced.best_score_]])
     assert_array_equal(ax.lines[0].get_xdata(), depths[pruned])
 

@@ -1,1 +1,1 @@
-"""Kernels give the walk the loss of candidate blends, each in the cheapest exact way."""
+"""Kernels give the walk the loss after each move, each in the cheapest exact way."""

@@ -9,13 +9,13 @@ import numpy as np
 
 
 class Kernel(ABC):
-    """The losses of blends of one library.
+    """The losses of blends of one set of members.
 
     A step is an integer: `j` adds a copy of member j, and `n_members + j` subtracts one.
     A loss that cannot be computed is infinite, never NaN.
     """
 
-    cheap = False  # a candidate costs the same whatever the number of rows
+    cheap = False  # a move costs the same whatever the number of rows
     retries = 0  # walks worth making with ties broken otherwise, where ties are the rule
 
     def __init__(self, n_members: int) -> None:

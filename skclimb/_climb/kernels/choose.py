@@ -11,7 +11,7 @@ from skclimb._climb.kernels.screened import ScreenedKernel, worth_screening
 from skclimb._climb.metrics.accuracy import Accuracy
 from skclimb._climb.metrics.base import Metric, SlopedMetric
 from skclimb._climb.metrics.squared import SquaredError
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 
 
 def suits_gram(metric: Metric, blender: Blender, n_members: int) -> bool:
@@ -24,9 +24,9 @@ def suits_gram(metric: Metric, blender: Blender, n_members: int) -> bool:
     )
 
 
-def row_kernel_for(library: Library, metric: Metric, blender: Blender) -> type[RowKernel]:
+def row_kernel_for(predictions: Predictions, metric: Metric, blender: Blender) -> type[RowKernel]:
     if isinstance(metric, SlopedMetric):
-        return ScreenedKernel if worth_screening(library, metric) else RowKernel
+        return ScreenedKernel if worth_screening(predictions, metric) else RowKernel
     if isinstance(metric, Accuracy):
         return ContestedKernel if blender.is_average else RowKernel
-    return RestingKernel if library.n_rows >= MIN_ROWS else RowKernel
+    return RestingKernel if predictions.n_rows >= MIN_ROWS else RowKernel

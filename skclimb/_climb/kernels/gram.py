@@ -10,7 +10,7 @@ import numpy as np
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.metrics.squared import Brier, SquaredError
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._threads import Threads
 
 MAX_MEMBERS = 6000  # their pairs are just within the limit of a look-ahead
@@ -24,10 +24,15 @@ class GramKernel(Kernel):
     cheap = True
 
     def __init__(
-        self, library: Library, metric: SquaredError, blender: Blender, gram: np.ndarray
+        self, predictions: Predictions, metric: SquaredError, blender: Blender, gram: np.ndarray
     ) -> None:
-        super().__init__(len(library.members))
-        self._library, self._metric, self._blender, self.gram = library, metric, blender, gram
+        super().__init__(len(predictions.members))
+        self._predictions, self._metric, self._blender, self.gram = (
+            predictions,
+            metric,
+            blender,
+            gram,
+        )
         self._members = np.arange(self.n_members)
         self._offsets = np.concatenate(
             [
@@ -62,7 +67,7 @@ class GramKernel(Kernel):
         sums = weights @ self._products[chosen] / counts.sum()
         if (sums >= _CANCELLATION * (weights**2 @ self.squares[chosen])).all():
             return float(self._metric.finish(sums[None])[0])
-        members = self._library.selected(counts)
+        members = self._predictions.selected(counts)
         blend = self._blender.blend(members, counts[chosen], [None] * len(chosen))
         return self._metric.loss(np.atleast_2d(blend.T))
 
@@ -98,17 +103,17 @@ class GramKernel(Kernel):
 
 
 def gram_matrix(
-    library: Library, metric: SquaredError, blender: Blender, threads: Threads
+    predictions: Predictions, metric: SquaredError, blender: Blender, threads: Threads
 ) -> np.ndarray:
     """Weighted products of residuals, as (cells, outputs), accumulated in float64."""
-    strips = list(_strips(len(library.members)))
+    strips = list(_strips(len(predictions.members)))
     pooled = isinstance(metric, Brier)  # its classes are summed, so they can share a matrix
     weights = metric.target.weights
-    order: Any = "K" if library.width == 1 else "C"
+    order: Any = "K" if predictions.width == 1 else "C"
 
     def accumulate(share: slice) -> np.ndarray:
-        gram = np.zeros((strips[-1][1].stop, 1 if pooled else library.width))
-        for rows, block in library.blocks(share):
+        gram = np.zeros((strips[-1][1].stop, 1 if pooled else predictions.width))
+        for rows, block in predictions.blocks(share):
             residuals = np.subtract(
                 blender.enter(block), metric.truth[:, rows], dtype=np.float64, order=order
             )
@@ -121,7 +126,7 @@ def gram_matrix(
                     gram[cells, output] += (matrix[members] @ matrix[: members.stop].T).ravel()
         return gram
 
-    gram, *others = threads.map(accumulate, library.shares())
+    gram, *others = threads.map(accumulate, predictions.shares())
     return sum(others, gram)
 
 

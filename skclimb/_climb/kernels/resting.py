@@ -13,7 +13,7 @@ import numpy as np
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.rows import RowKernel
 from skclimb._climb.metrics.base import Metric
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._threads import Threads
 
 MIN_ROWS = 5000  # fewer make any metric rough, and scoring cheap
@@ -23,8 +23,10 @@ _CAUTION = 2
 
 
 class RestingKernel(RowKernel):
-    def __init__(self, library: Library, metric: Metric, blender: Blender, threads: Threads):
-        super().__init__(library, metric, blender, threads)
+    def __init__(
+        self, predictions: Predictions, metric: Metric, blender: Blender, threads: Threads
+    ):
+        super().__init__(predictions, metric, blender, threads)
         self._lags = np.full(2 * self.n_members, np.nan)  # behind the best, times the blend's size
         self._ages = np.zeros(2 * self.n_members)
         self._gains: deque[float] = deque(maxlen=_WATCHED_MOVES)

@@ -1,4 +1,4 @@
-"""Any metric, by forming each candidate blend from a member-major copy of the library."""
+"""Any metric, by forming each move's blend from a member-major copy of the predictions."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from skclimb._climb.blender import Blender, weighted_sum
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.likelihood import LogLoss
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._threads import Threads
 
 _THREADED_ROWS = 2**15  # fewer are scored before a thread has woken
@@ -20,13 +20,13 @@ _TILE_CELLS = 2**16  # half a megabyte of float64 stays in the cache between pas
 
 class RowKernel(Kernel):
     def __init__(
-        self, library: Library, metric: Metric, blender: Blender, threads: Threads
+        self, predictions: Predictions, metric: Metric, blender: Blender, threads: Threads
     ) -> None:
-        super().__init__(len(library.members))
+        super().__init__(len(predictions.members))
         self._metric, self._blender = metric, blender
-        shared = (metric.thread_safe or threads.requested) and library.n_rows >= _THREADED_ROWS
+        shared = (metric.thread_safe or threads.requested) and predictions.n_rows >= _THREADED_ROWS
         self._scorers = threads if shared else Threads()
-        self._values = _working_copy(library, metric, blender, threads)
+        self._values = _working_copy(predictions, metric, blender, threads)
         self._counts = np.zeros(self.n_members, dtype=np.int64)
         self._sum: np.ndarray = np.zeros(self._values.shape[1:])
 
@@ -102,20 +102,20 @@ class RowKernel(Kernel):
 
 
 def _working_copy(
-    library: Library, metric: Metric, blender: Blender, threads: Threads
+    predictions: Predictions, metric: Metric, blender: Blender, threads: Threads
 ) -> np.ndarray:
     """The members in the blend space, as (members, width, rows)."""
     own_class = isinstance(metric, LogLoss) and blender.multiclass and blender.is_average
-    shape = (len(library.members), 1 if own_class else library.width, library.n_rows)
-    values = np.empty(shape, dtype=library.dtype if blender.space == "linear" else np.float64)
+    shape = (len(predictions.members), 1 if own_class else predictions.width, predictions.n_rows)
+    values = np.empty(shape, dtype=predictions.dtype if blender.space == "linear" else np.float64)
 
     def copy(share: slice) -> None:
-        for rows, block in library.blocks(share):
+        for rows, block in predictions.blocks(share):
             if own_class:  # log loss reads no other
                 block = block[:, metric.target.values[:, rows], np.arange(block.shape[2])]
             values[:, :, rows] = block
 
-    threads.map(copy, library.shares())
+    threads.map(copy, predictions.shares())
     if blender.floor_members or blender.space != "linear":
         for member in values:
             member[:] = blender.enter(member, blender.knots(member))

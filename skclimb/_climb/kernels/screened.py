@@ -14,7 +14,7 @@ import numpy as np
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.rows import RowKernel
 from skclimb._climb.metrics.base import SlopedMetric
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._threads import Threads
 
 _FIRST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads
@@ -22,19 +22,23 @@ _FEW_CHANGES = 0.03  # beyond this share, reading every row in order is faster
 _MEMORY = 0.8  # the share of the estimates' worst error that carries over to the next move
 
 
-def worth_screening(library: Library, metric: SlopedMetric) -> bool:
+def worth_screening(predictions: Predictions, metric: SlopedMetric) -> bool:
     if metric.continuous:
-        return len(library.members) > 8 and len(library.members) * library.n_rows > 500_000
-    return len(library.members) > 8 and library.n_rows >= 20_000  # fewer make the loss too rough
+        return (
+            len(predictions.members) > 8 and len(predictions.members) * predictions.n_rows > 500_000
+        )
+    return (
+        len(predictions.members) > 8 and predictions.n_rows >= 20_000
+    )  # fewer make the loss too rough
 
 
 class ScreenedKernel(RowKernel):
     _metric: SlopedMetric
 
     def __init__(
-        self, library: Library, metric: SlopedMetric, blender: Blender, threads: Threads
+        self, predictions: Predictions, metric: SlopedMetric, blender: Blender, threads: Threads
     ) -> None:
-        super().__init__(library, metric, blender, threads)
+        super().__init__(predictions, metric, blender, threads)
         self._curvatures = np.full(2 * self.n_members, np.nan)
         self._learnt_at = np.zeros(2 * self.n_members, dtype=np.intp)
         self._visits: list[np.ndarray] = []  # the counts from which steps were scored

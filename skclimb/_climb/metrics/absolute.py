@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from skclimb._climb.blender import EPS
-from skclimb._climb.metrics.base import Rows, SlopedMetric
+from skclimb._climb.metrics.base import RowIndex, SlopedMetric
 from skclimb._climb.target import Target
 
 
@@ -14,7 +14,7 @@ class AbsoluteError(SlopedMetric):
         super().__init__(target)
         self._scales = 1 / np.maximum(abs(target.values), EPS) if relative else None
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         blends -= self.target.values[:, rows]
         np.abs(blends, out=blends)
         if self._scales is not None:

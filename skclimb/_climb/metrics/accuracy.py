@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from skclimb._climb.metrics.base import Metric, Rows
+from skclimb._climb.metrics.base import Metric, RowIndex
 
 
 class Accuracy(Metric):
     optimum = 1.0
     continuous = False
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         wrong = most_probable(blends) != self.target.values[0, rows]
         if self.target.weights is None and wrong.shape[1] > 1000:  # faster than a sum by axis
-            return np.array([[np.count_nonzero(candidate)] for candidate in wrong], dtype=float)
+            return np.array([[np.count_nonzero(blend)] for blend in wrong], dtype=float)
         return self._add_up(wrong[:, None].astype(np.float64), rows)
 
 

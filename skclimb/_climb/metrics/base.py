@@ -8,7 +8,7 @@ import numpy as np
 
 from skclimb._climb.target import Target
 
-Rows = slice | np.ndarray
+RowIndex = slice | np.ndarray
 
 
 class Metric(ABC):
@@ -24,11 +24,11 @@ class Metric(ABC):
         self.total_weight = target.total_weight
 
     @abstractmethod
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
-        """Reduce (candidates, width, rows), which may be overwritten, to (candidates, any)."""
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
+        """Reduce (blends, width, rows), which may be overwritten, to (blends, any)."""
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
-        """One loss per candidate, from the sums over all rows."""
+        """One loss per blend, from the sums over all rows."""
         return np.add.reduce(sums, axis=-1) / (self.total_weight * sums.shape[-1])
 
     def check(self) -> None:  # noqa: B027 (most metrics take any target)
@@ -38,7 +38,7 @@ class Metric(ABC):
         """The loss of one blend, of shape (width, rows), which may be overwritten."""
         return float(self.finish(self.sums(blend[None], slice(None)))[0])
 
-    def _add_up(self, losses: np.ndarray, rows: Rows) -> np.ndarray:
+    def _add_up(self, losses: np.ndarray, rows: RowIndex) -> np.ndarray:
         """The weighted sum along the last axis."""
         if self.target.weights is None:
             return np.add.reduce(losses, axis=-1)
@@ -46,7 +46,7 @@ class Metric(ABC):
 
 
 class SlopedMetric(Metric):
-    """A metric with a gradient, by which candidates can be screened before they are scored."""
+    """A metric with a gradient, by which moves can be screened before they are scored."""
 
     @abstractmethod
     def gradient(self, blend: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Any scorer that has no fast kernel: it is called on each candidate blend."""
+"""Any scorer that has no fast kernel: it is called on each blend."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from skclimb._climb.metrics.accuracy import most_probable
-from skclimb._climb.metrics.base import Metric, Rows
+from skclimb._climb.metrics.base import Metric, RowIndex
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task, positive_label
 from skclimb._targets import as_text
@@ -40,7 +40,7 @@ class _Called(Metric):
                 "sample_weight parameter, or leave the weights out."
             )
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return np.array([[-self._score(blend)] for blend in blends], dtype=np.float64)
 
@@ -77,7 +77,7 @@ class MadeScorer(_Called):
         if not self._builtin:
             return
         try:  # scikit-learn's metrics refuse an unfit target when first called
-            self._score(_trial_blend(self.target))
+            self._score(_example_blend(self.target))
         except ValueError as error:
             raise ValueError(f"scoring does not suit this target: {error}") from error
 
@@ -134,13 +134,13 @@ def called_metric(
 
     if target.classes is not None and isinstance(target.classes[0], bytes):
         try:
-            bind(target).loss(_trial_blend(target))
+            bind(target).loss(_example_blend(target))
         except (TypeError, ValueError):
             return bind_to_text
     return bind
 
 
-def _trial_blend(target: Target) -> np.ndarray:
+def _example_blend(target: Target) -> np.ndarray:
     if target.classes is None:
         return np.full(target.values.shape, abs(target.values).max() + 1)
     return np.where(target.indicators(), 0.75, 0.25 / max(target.width - 1, 1))

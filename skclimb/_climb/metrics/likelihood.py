@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from skclimb._climb.blender import EPS
-from skclimb._climb.metrics.base import Rows, SlopedMetric
+from skclimb._climb.metrics.base import RowIndex, SlopedMetric
 from skclimb._climb.target import Target
 
 _FACTORS = 16  # EPS ** 16 is still a normal float64
@@ -21,7 +21,7 @@ class LogLoss(SlopedMetric):
         # With two classes, |blend - this| is the probability of the row's own class.
         self._wrong = 1.0 - self._codes if target.width == 1 else None
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         if blends.shape[1] > 1:
             blends = np.take_along_axis(blends, self._codes[None, None, rows], axis=1)
         elif self._wrong is not None:
@@ -56,7 +56,7 @@ class PoissonDeviance(SlopedMetric):
         if self.target.values.min() < 0:
             raise ValueError("Poisson deviance needs y >= 0. Choose another scoring.")
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         logs = np.log(blends)
         logs *= self.target.values[:, rows]
         blends -= logs
@@ -72,7 +72,7 @@ class GammaDeviance(SlopedMetric):
         if self.target.values.min() <= 0:
             raise ValueError("Gamma deviance needs y > 0. Choose another scoring.")
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         ratios = np.divide(self.target.values[:, rows], blends, out=blends)
         logs = np.log(ratios)
         ratios -= 1

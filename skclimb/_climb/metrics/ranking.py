@@ -7,7 +7,7 @@ from math import isqrt
 
 import numpy as np
 
-from skclimb._climb.metrics.base import Rows, SlopedMetric, dot
+from skclimb._climb.metrics.base import RowIndex, SlopedMetric, dot
 from skclimb._climb.target import Target
 
 
@@ -30,7 +30,7 @@ class RankingMetric(SlopedMetric):
         if not len(self._columns):
             raise ValueError("A ranking metric needs rows of at least two classes, with weight.")
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         return np.array([[self._area(blend[k], k) for k in self._columns] for blend in blends])
 
     def finish(self, sums: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from skclimb._climb.metrics.base import Rows, SlopedMetric, dot
+from skclimb._climb.metrics.base import RowIndex, SlopedMetric, dot
 from skclimb._climb.target import Target
 
 
@@ -23,7 +23,7 @@ class SquaredError(SlopedMetric):
         if not np.isfinite(self.truth).all():
             raise ValueError("A squared-log error needs y > -1. Choose another scoring.")
 
-    def sums(self, blends: np.ndarray, rows: Rows) -> np.ndarray:
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         if self.log:
             np.log1p(blends, out=blends)
         blends -= self.truth[:, rows]

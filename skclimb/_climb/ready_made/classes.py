@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.objective import read_scoring, resolve, scoring_task
-from skclimb._climb.predictions import Library
+from skclimb._climb.criterion import make_criterion
+from skclimb._climb.predictions import Predictions
+from skclimb._climb.scoring import read_scoring, scoring_task
 from skclimb._climb.target import label_column, read_target
 from skclimb._targets import sorted_classes
 
 
-def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> np.ndarray | None:
+def find_classes(
+    predictions: Predictions, y: Any, scoring: Any, sample_weight: Any
+) -> np.ndarray | None:
     """The sorted labels if this is a classification, else None."""
     parts = None if scoring is None else read_scoring(scoring)
     task = None if parts is None else scoring_task(parts)
@@ -20,9 +23,9 @@ def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> 
     if task is None:
         one_column = values.ndim == 1 or values.shape[1:] == (1,)
         if not one_column or not (
-            library.width > 1
+            predictions.width > 1
             or _holds_labels(values)
-            or _wants_labels(scoring, library, values, sample_weight)
+            or _wants_labels(scoring, predictions, values, sample_weight)
         ):
             return None
     elif task == "regression":
@@ -36,10 +39,10 @@ def find_classes(library: Library, y: Any, scoring: Any, sample_weight: Any) -> 
     classes = sorted_classes(labels)
     if (
         classes.dtype.kind in "iu"
-        and library.width > 2
-        and (classes[0], classes[-1]) == (0, library.width - 1)
+        and predictions.width > 2
+        and (classes[0], classes[-1]) == (0, predictions.width - 1)
     ):
-        return np.arange(library.width)  # the labels number the columns, so some may be absent
+        return np.arange(predictions.width)  # the labels number the columns, so some may be absent
     return classes
 
 
@@ -49,7 +52,9 @@ def _holds_labels(values: np.ndarray) -> bool:
     return values.dtype.kind in "bUST"
 
 
-def _wants_labels(scoring: Any, library: Library, y: np.ndarray, sample_weight: Any) -> bool:
+def _wants_labels(
+    scoring: Any, predictions: Predictions, y: np.ndarray, sample_weight: Any
+) -> bool:
     """Whether the user's own scorer, on a target of two numbers, cannot judge a regression.
 
     Such a scorer either refuses probabilities or, comparing them with labels, cannot tell them
@@ -64,7 +69,7 @@ def _wants_labels(scoring: Any, library: Library, y: np.ndarray, sample_weight: 
     greater = target.values == high
     if not (greater | (target.values == low)).all():
         return False
-    if any((member < 0).any() or (member > 1).any() for member in library.members):
+    if any((member < 0).any() or (member > 1).any() for member in predictions.members):
         return False
     if scoring is None:
         raise ValueError(
@@ -72,7 +77,7 @@ def _wants_labels(scoring: Any, library: Library, y: np.ndarray, sample_weight: 
             "which the default RMSE would compare with those numbers. Pass scoring, such as "
             "'neg_log_loss' or 'roc_auc', or 'neg_root_mean_squared_error' for a regression."
         )
-    metric = resolve(scoring, target).bind(target)
+    metric = make_criterion(scoring, target).bind(target)
     try:
         right, wrong = (metric.loss(np.where(hits, 0.9, 0.1)) for hits in (greater, ~greater))
     except (ValueError, TypeError, IndexError, AttributeError):

@@ -1,4 +1,4 @@
-"""Turn predictions, as users hold them, into a library."""
+"""Read predictions as users hold them (an array, a DataFrame or a mapping) into floats."""
 
 from __future__ import annotations
 
@@ -9,33 +9,33 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._targets import as_floats
 
 
-def named_members(predictions: Any) -> dict[Hashable, Any] | None:
+def named_members(raw: Any) -> dict[Hashable, Any] | None:
     """The members of a mapping or a DataFrame, not yet converted; None for an array."""
-    if isinstance(predictions, Mapping):
-        return dict(predictions)
-    if nw.dependencies.is_pandas_like_dataframe(predictions):
-        names = list(predictions.columns)
+    if isinstance(raw, Mapping):
+        return dict(raw)
+    if nw.dependencies.is_pandas_like_dataframe(raw):
+        names = list(raw.columns)
         repeated = [name for name, count in Counter(names).items() if count > 1]
         if repeated:
             raise ValueError(
                 f"Several columns are named {repeated[0]!r}. Give each member its own name."
             )
-        return dict(predictions.items())
-    if nw.dependencies.is_into_dataframe(predictions):
-        frame = nw.from_native(predictions, eager_only=True)
+        return dict(raw.items())
+    if nw.dependencies.is_into_dataframe(raw):
+        frame = nw.from_native(raw, eager_only=True)
         return {column.name: column for column in frame.iter_columns()}
     return None
 
 
-def read_library(predictions: Any) -> Library:
-    """An array, a DataFrame or a mapping as a library; arrays of floats are not copied."""
-    members = named_members(predictions)
+def read_predictions(raw: Any) -> Predictions:
+    """Arrays of floats are not copied."""
+    members = named_members(raw)
     if members is None:
-        return _read_array(predictions)
+        return _read_array(raw)
     if not members:
         raise ValueError("predictions holds no members.")
     arrays = [_read_member(name, values) for name, values in members.items()]
@@ -46,14 +46,14 @@ def read_library(predictions: Any) -> Library:
                 f"Member {name!r} has shape {array.shape}, but {names[0]!r} has "
                 f"{arrays[0].shape}. Every member must predict the same rows in the same form."
             )
-    return Library(names, arrays)
+    return Predictions(names, arrays)
 
 
-def check_aligned(predictions: Any, **others: Any) -> None:
+def check_aligned(raw: Any, **others: Any) -> None:
     """Rows go by position, so refuse pandas inputs whose labels say that they should not."""
-    inputs = {"predictions": predictions, **others}
-    if isinstance(predictions, Mapping):
-        inputs = {f"member {name!r}": values for name, values in predictions.items()} | others
+    inputs = {"predictions": raw, **others}
+    if isinstance(raw, Mapping):
+        inputs = {f"member {name!r}": values for name, values in raw.items()} | others
     indexes = [(name, values.index) for name, values in inputs.items() if hasattr(values, "iloc")]
     distinct: list[tuple[str, Any]] = []
     for name, index in indexes:
@@ -79,8 +79,8 @@ def _read_member(name: Hashable, values: Any) -> np.ndarray:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
-def _read_array(predictions: Any) -> Library:
-    matrix = as_floats(predictions, "predictions")
+def _read_array(raw: Any) -> Predictions:
+    matrix = as_floats(raw, "predictions")
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim not in (2, 3) or 0 in matrix.shape[1:]:
@@ -88,4 +88,4 @@ def _read_array(predictions: Any) -> Library:
             f"predictions has shape {matrix.shape}; expected (rows, members) or "
             "(rows, members, classes or outputs), with at least one member."
         )
-    return Library.from_matrix(matrix, [f"member_{index}" for index in range(matrix.shape[1])])
+    return Predictions.from_matrix(matrix, [f"member_{index}" for index in range(matrix.shape[1])])

@@ -17,7 +17,7 @@ from skclimb._climb.ready_made.layout import Layout
 from skclimb._climb.ready_made.sample import GLANCE, Sample, are_class_probabilities, correlations
 from skclimb._climb.ready_made.target_columns import separates_target
 
-_LOOKS = (2048, 65_536)  # the second finds the signal of a weak member
+_SAMPLE_SIZES = (2048, 65_536)  # the second finds the signal of a weak member
 _MIN_ROWS = 20
 _ROWS_FOR_SIGNAL = 100  # on fewer, a fair member can seem unrelated to y, or perfect
 _WITNESSES = 32  # other columns enough to vouch for an honest one
@@ -26,21 +26,26 @@ _CLOSE, _OFF_SCALE = 0.75, 2
 _TELLING_NAME = re.compile(r"(.*[ _])?id|idx|index|unnamed: \d+|k?fold", re.IGNORECASE)
 
 
-def refuse_numbering(table: Sample, layout: Layout, *, takes_ranks: bool) -> None:
-    glance, width = table.draw(GLANCE).columns, table.library.width
+def refuse_ids(sample: Sample, layout: Layout, *, takes_ranks: bool) -> None:
+    glance, width = sample.draw(GLANCE).columns, sample.predictions.width
     whole = np.flatnonzero(_are_whole(glance)).tolist()
-    looks = [_Look(table.draw(size), takes_ranks) for size in _LOOKS] if whole else []
+    if not whole:
+        return
+    quick, thorough = (_IdDetector(sample.draw(size), takes_ranks) for size in _SAMPLE_SIZES)
     for at in whole:
         if are_class_probabilities(glance[at - at % width :][:width]):
             continue
-        if looks[0].fault(at) and (fault := looks[1].fault(at)):
+        fault = thorough.fault(at) if quick.fault(at) else None
+        if fault:
             raise ValueError(
-                f"{layout.describe(table.library, at)} looks like {fault}. Drop it; in pandas, an "
-                "id can be the index."
+                f"{layout.describe(sample.predictions, at)} looks like {fault}. Drop it; in "
+                "pandas, an id can be the index."
             )
 
 
-class _Look:
+class _IdDetector:
+    """Judges columns of whole numbers on one sample of the rows."""
+
     def __init__(self, sample: Sample, takes_ranks: bool) -> None:
         self._sample, self._takes_ranks = sample, takes_ranks
 
@@ -64,7 +69,7 @@ class _Look:
         if not (ids or folds or (off_scale and levels[0] >= -1)):  # a group's id repeats
             return None
 
-        name = spell(self._sample.library.names[index // self._sample.library.width])
+        name = spell(self._sample.predictions.names[index // self._sample.predictions.width])
         enough = len(values) >= _ROWS_FOR_SIGNAL
         signs: dict[str, Callable[[], object]] = {
             "follow the order of the rows": lambda: self._follows_rows(index, values),
@@ -111,8 +116,8 @@ class _Look:
 
     @cached_property
     def _witnesses(self) -> np.ndarray:
-        library = self._sample.library
-        n_columns = len(library.members) * library.width
+        predictions = self._sample.predictions
+        n_columns = len(predictions.members) * predictions.width
         return np.array([self._sample.column(at) for at in range(min(n_columns, _WITNESSES))])
 
     @cached_property

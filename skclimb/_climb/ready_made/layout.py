@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.predictions import Library
+from skclimb._climb.predictions import Predictions
 from skclimb._climb.ready_made.column_names import order_columns, spell
-from skclimb._climb.ready_made.formats import check_aligned, named_members, read_library
+from skclimb._climb.ready_made.formats import check_aligned, named_members, read_predictions
 from skclimb._targets import as_floats
 
 
@@ -23,36 +23,38 @@ class Layout:
     labels: list[Any] | None = None  # the classes, or y's columns
     unlabelled: bool = False  # the names in `headers` only number the columns of `wide`
 
-    def describe(self, library: Library, column: int) -> str:
-        """Name a column, numbered through the library, for a message."""
-        index, part = divmod(column, library.width)
-        member = library.names[index]
-        if library.width == 1:
+    def describe(self, predictions: Predictions, column: int) -> str:
+        """Name a column, numbered through all members, for a message."""
+        index, part = divmod(column, predictions.width)
+        member = predictions.names[index]
+        if predictions.width == 1:
             return f"Column {member!r} of predictions"
         return f"Column {self.headers.get(member, range(part + 1))[part]!r} of member {member!r}"
 
-    def arrange(self, library: Library) -> tuple[Library, Layout]:
+    def arrange(self, predictions: Predictions) -> tuple[Predictions, Layout]:
         """Put each member's columns in the order of the labels."""
-        if not self.headers or self.unlabelled or library.width == 1:
-            return library, self
-        if self.labels is None or len(self.labels) != library.width:
+        if not self.headers or self.unlabelled or predictions.width == 1:
+            return predictions, self
+        if self.labels is None or len(self.labels) != predictions.width:
             self._check_same_order()
-            return library, self
-        members, headers = dict(zip(library.names, library.members, strict=True)), {}
+            return predictions, self
+        members, headers = dict(zip(predictions.names, predictions.members, strict=True)), {}
         for name, columns in self.headers.items():
             order = order_columns(name, columns, self.labels)
             headers[name] = [columns[at] for at in order]
             if order != sorted(order):
                 members[name] = members[name][:, order]
-        return Library(library.names, list(members.values())), replace(self, headers=headers)
+        return Predictions(predictions.names, list(members.values())), replace(
+            self, headers=headers
+        )
 
-    def read(self, predictions: Any, names: Sequence[Hashable], chosen: Sequence[int]) -> Library:
+    def read(self, raw: Any, names: Sequence[Hashable], chosen: Sequence[int]) -> Predictions:
         """The `chosen` of the members `names`, from new predictions."""
-        given = named_members(predictions)
+        given = named_members(raw)
         unnamed = all(name == f"member_{index}" for index, name in enumerate(names))
         expected = map(spell, [*names, *(self.wide or ())])
         if given is None or (unnamed and _by_text(given).keys().isdisjoint(expected)):
-            given = self._by_position(predictions, names)
+            given = self._by_position(raw, names)
         given = _by_text(given)
         found = {names[index]: self._find(names[index], given) for index in chosen}
         if missing := [name for name, parts in found.items() if not parts]:
@@ -64,20 +66,22 @@ class Layout:
         check_aligned({name: parts[0] for name, parts in found.items()})
         selected = {name: _join(name, parts) for name, parts in found.items()}
         layout = Layout(read_headers(selected), labels=self.labels)
-        return layout.arrange(read_library(selected))[0]
+        return layout.arrange(read_predictions(selected))[0]
 
-    def _by_position(self, predictions: Any, names: Sequence[Hashable]) -> dict[Hashable, Any]:
-        library = read_library(predictions)
-        if self.wide and (len(library.members), library.width) == (len(self.wide), 1):
-            return dict(zip(self.wide, library.members, strict=True))
-        if len(library.members) != len(names):
+    def _by_position(self, raw: Any, names: Sequence[Hashable]) -> dict[Hashable, Any]:
+        predictions = read_predictions(raw)
+        if self.wide and (len(predictions.members), predictions.width) == (len(self.wide), 1):
+            return dict(zip(self.wide, predictions.members, strict=True))
+        if len(predictions.members) != len(names):
             raise ValueError(
-                f"Got {len(library.members):,} members of {library.n_rows:,} rows, but the climb "
-                f"saw {len(names):,} members. Pass (rows, members) with all of them, in the same "
-                "order, or a mapping from the selected members' names."
+                f"Got {len(predictions.members):,} members of {predictions.n_rows:,} rows, but the "
+                f"climb saw {len(names):,} members. Pass (rows, members) with all of them, in the "
+                "same order, or a mapping from the selected members' names."
             )
-        given = named_members(predictions)
-        return dict(zip(names, library.members if given is None else given.values(), strict=True))
+        given = named_members(raw)
+        return dict(
+            zip(names, predictions.members if given is None else given.values(), strict=True)
+        )
 
     def _find(self, member: Hashable, given: dict[Hashable, Any]) -> list[Any]:
         """The columns that the climb saw, wherever they now lie; else the member as it is."""
@@ -101,9 +105,9 @@ class Layout:
                 )
 
 
-def read_headers(predictions: Any) -> dict[Hashable, list[Any]]:
+def read_headers(raw: Any) -> dict[Hashable, list[Any]]:
     """The column names of the members that are DataFrames."""
-    members = predictions.items() if isinstance(predictions, Mapping) else ()
+    members = raw.items() if isinstance(raw, Mapping) else ()
     return {name: list(values.columns) for name, values in members if hasattr(values, "columns")}
 
 

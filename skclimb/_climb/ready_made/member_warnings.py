@@ -19,7 +19,7 @@ _LEAD = 2  # how many times lower an in-sample loss is, at the least
 _SQUARED = ("neg_mean_squared_error", "neg_mean_squared_log_error", "r2")
 
 
-def warn_if_in_sample(table: Sample, result: HillClimbResult) -> None:
+def warn_if_in_sample(sample: Sample, result: HillClimbResult) -> None:
     """Warn if a few members' loss is a fraction of all the others'."""
     ranking = np.argsort(-result.member_scores, kind="stable")
     scores = result.member_scores[ranking]
@@ -30,7 +30,7 @@ def warn_if_in_sample(table: Sample, result: HillClimbResult) -> None:
         return
     count = ahead[0]
     # The rest may only be badly scaled, or mere baselines, and a lead on few rows may be luck.
-    (leader, rival), truth = _read(table, result, ranking[count - 1 : count + 1].tolist())
+    (leader, rival), truth = _read(sample, result, ranking[count - 1 : count + 1].tolist())
     if truth.shape[1] < _MIN_ROWS:
         return
     least, rivals = _unexplained(leader, truth), _unexplained(rival, truth)
@@ -70,11 +70,11 @@ def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> bool:
     return False
 
 
-def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> bool:
+def warn_if_classes_swapped(sample: Sample, result: HillClimbResult) -> bool:
     """Warn of the first member whose columns fit y's classes much better in another order."""
     if result.classes is None or len(result.classes) < 3:
         return False
-    small = table.draw(_ROWS // 4)
+    small = sample.draw(_ROWS // 4)
     for index, name in enumerate(result.names):
         [member], truth = _read(small, result, [index])
         if truth.shape[1] < _MIN_ROWS:
@@ -96,13 +96,13 @@ def warn_if_classes_swapped(table: Sample, result: HillClimbResult) -> bool:
 
 
 def _read(
-    table: Sample, result: HillClimbResult, members: list[int]
+    sample: Sample, result: HillClimbResult, members: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some predicted rows, as (members, width, rows), and what they should be."""
-    rows = table.draw(_ROWS).rows
-    target = read_target(table.y[rows], result.classes)
+    rows = sample.draw(_ROWS).rows
+    target = read_target(sample.y[rows], result.classes)
     truth = target.values if result.classes is None else target.indicators().astype(np.float64)
-    values = [np.atleast_2d(table.library.members[at][rows].T) for at in members]
+    values = [np.atleast_2d(sample.predictions.members[at][rows].T) for at in members]
     block = np.array(values, dtype=np.float64)[:, -len(truth) :]  # of two classes, the greater
     predicted = np.isfinite(block).all(axis=(0, 1))
     return block[..., predicted], truth[:, predicted]

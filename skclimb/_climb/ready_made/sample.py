@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from skclimb._climb.predictions import Library, sum_slack
+from skclimb._climb.predictions import Predictions, sum_slack
 
 GLANCE = 256  # rows enough to clear nearly every honest column
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Columns are numbered through the library, member by member. Any value may be NaN."""
+    """Columns are numbered through the table, member by member. Any value may be NaN."""
 
-    library: Library
+    predictions: Predictions
     y: np.ndarray
     rows: np.ndarray  # ascending
 
@@ -25,12 +25,12 @@ class Sample:
         if size >= len(self.rows):
             return self
         chosen = np.random.default_rng(0).choice(len(self.rows), size, replace=False)
-        return Sample(self.library, self.y, self.rows[np.sort(chosen)])
+        return Sample(self.predictions, self.y, self.rows[np.sort(chosen)])
 
     def whole_column(self, index: int) -> np.ndarray:
-        """On all of the library's rows."""
-        member, part = divmod(index, self.library.width)
-        values = self.library.members[member]
+        """On all of the table's rows."""
+        member, part = divmod(index, self.predictions.width)
+        values = self.predictions.members[member]
         return values if values.ndim == 1 else values[:, part]
 
     def column(self, index: int) -> np.ndarray:
@@ -39,7 +39,7 @@ class Sample:
     @cached_property
     def columns(self) -> np.ndarray:
         """(columns, rows): a copy, so for small samples only."""
-        blocks = [block for _, block in self.library.take(self.rows).blocks()]
+        blocks = [block for _, block in self.predictions.take(self.rows).blocks()]
         return np.concatenate(blocks, axis=2, dtype=np.float64).reshape(-1, len(self.rows))
 
     @cached_property

@@ -12,40 +12,40 @@ import numpy as np
 from skclimb._climb.ready_made.layout import Layout
 from skclimb._climb.ready_made.sample import GLANCE, Sample, are_class_probabilities
 
-_LOOKS = (4096, 32_768)  # a rare class, and the errors on it, show only on more rows
+_SAMPLE_SIZES = (4096, 32_768)  # a rare class, and the errors on it, show only on more rows
 _MANY_VALUES = 12  # a good model may keep fewer values of y wholly apart
 # The rows, beyond those of the commonest extreme, on which no model is faultless by luck.
 _ROWS_FOR_FRACTIONS, _ROWS_FOR_LABELS, _ROWS_FOR_ORDER = 4, 15, 50
 
 
-def refuse_target(table: Sample, layout: Layout, target_names: list[Any]) -> None:
-    library, glance = table.library, table.draw(GLANCE)
-    n_columns, width = len(glance.columns), library.width
+def refuse_target(sample: Sample, layout: Layout, target_names: list[Any]) -> None:
+    predictions, glance = sample.predictions, sample.draw(GLANCE)
+    n_columns, width = len(glance.columns), predictions.width
     suspects = np.flatnonzero(_follows_target(glance.columns, glance.truth)).tolist()
-    for size in _LOOKS:
-        suspects = _confirm(suspects, table.draw(size)) if suspects else []
-    constant = [at for at in suspects if not _rows_that_vary(table.whole_column(at))]
-    suspects = _confirm([at for at in suspects if at not in constant], table)
+    for size in _SAMPLE_SIZES:
+        suspects = _confirm(suspects, sample.draw(size)) if suspects else []
+    constant = [at for at in suspects if not _rows_that_vary(sample.whole_column(at))]
+    suspects = _confirm([at for at in suspects if at not in constant], sample)
     faultless = {*suspects, *constant}
     for at in suspects:
         member = range(at - at % width, at - at % width + width)
         if not faultless.issuperset(member) and are_class_probabilities(glance.columns[member]):
             continue  # a model may well be sure of one easy class
-        values = table.column(at)
+        values = sample.column(at)
         n_rows = _rows_that_vary(values)
-        if any(_is_copy(values, truth) for truth in table.truth):
+        if any(_is_copy(values, truth) for truth in sample.truth):
             fault = "is the target itself"
             needed = _ROWS_FOR_FRACTIONS if (values % 1 > 0).any() else _ROWS_FOR_LABELS
-            needed = 0 if library.names[at // width] in target_names else needed
+            needed = 0 if predictions.names[at // width] in target_names else needed
         elif len(faultless) < n_columns:  # with no column that errs, the table is a made-up one
             fault = "follows y in every row: it is the target, rounded, recoded or cut into bins"
-            needed = _ROWS_FOR_LABELS if _is_few(table.truth) else _ROWS_FOR_ORDER
+            needed = _ROWS_FOR_LABELS if _is_few(sample.truth) else _ROWS_FOR_ORDER
         else:
             continue
         if n_rows >= needed:
             raise ValueError(
-                f"{layout.describe(library, at)} {fault}. Drop it. If it does come from a model, "
-                "that model is perfect and needs no blend."
+                f"{layout.describe(predictions, at)} {fault}. Drop it. If it does come from a "
+                "model, that model is perfect and needs no blend."
             )
 
 

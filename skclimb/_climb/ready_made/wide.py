@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.predictions import Library, sum_slack
+from skclimb._climb.predictions import Predictions, sum_slack
 from skclimb._climb.ready_made.column_names import group_columns
 from skclimb._climb.ready_made.layout import Layout
 from skclimb._climb.ready_made.sample import Sample, are_class_probabilities, correlations
@@ -20,15 +20,15 @@ Groups = dict[str, list[int]]  # the positions of each member's columns
 
 def read_wide(
     sample: Sample, outputs: list[Any] | None, *, named: bool, regression: bool
-) -> tuple[Library, Layout] | None:
+) -> tuple[Predictions, Layout] | None:
     """The members, or None if each column is a member. `outputs` are y's columns, if named."""
-    library = sample.library
-    if library.width > 1:
+    predictions = sample.predictions
+    if predictions.width > 1:
         return None
     groups: Groups = {}
     unlabelled = False
     if len(sample.truth) > 1:
-        readings = group_columns(library.names, outputs or []) if named else [groups]
+        readings = group_columns(predictions.names, outputs or []) if named else [groups]
         groups = max((_of_width(each, len(sample.truth)) for each in readings), key=len)
     elif _bounded(sample).sum() > 1 and (sample.truth == sample.truth.round()).all():
         groups = _class_groups(sample, regression=regression) if named else {}
@@ -38,10 +38,10 @@ def read_wide(
     if not groups:
         return None
     members: list[Hashable] = [name or "member_0" for name in groups]
-    headers = [[library.names[at] for at in group] for group in groups.values()]
+    headers = [[predictions.names[at] for at in group] for group in groups.values()]
     reading = f"The columns {headers[0]} are read as one member's classes or outputs"
     grouped = {at for group in groups.values() for at in group}
-    if others := [name for at, name in enumerate(library.names) if at not in grouped]:
+    if others := [name for at, name in enumerate(predictions.names) if at not in grouped]:
         raise ValueError(
             f"{reading}, but {others[:8]} belong to no such set. Drop them if they are ids, folds "
             "or the target; otherwise give every member the same columns."
@@ -51,9 +51,11 @@ def read_wide(
             f"{reading}, since they sum to 1, but scoring is a regression metric. Choose one such "
             "as 'neg_log_loss' or 'neg_brier_score', or pass one column per member."
         )
-    values = [np.array([library.members[at] for at in group]).T for group in groups.values()]
-    layout = Layout(dict(zip(members, headers, strict=True)), library.names, unlabelled=unlabelled)
-    return Library(members, values), layout
+    values = [np.array([predictions.members[at] for at in group]).T for group in groups.values()]
+    layout = Layout(
+        dict(zip(members, headers, strict=True)), predictions.names, unlabelled=unlabelled
+    )
+    return Predictions(members, values), layout
 
 
 def _bounded(sample: Sample) -> np.ndarray:
@@ -76,7 +78,7 @@ def _class_groups(sample: Sample, *, regression: bool) -> Groups:
         return bool(unscaled and correlations(columns[group[0]], columns[group]).min() < -0.25)
 
     best: Groups = {}
-    for groups in group_columns(sample.library.names, labels):
+    for groups in group_columns(sample.predictions.names, labels):
         if widths := [len(each) for each in groups.values() if are_classes(each)]:
             best = max(best, _of_width(groups, max(widths)), key=len)
     return best
@@ -88,7 +90,7 @@ def _of_width(groups: Groups, width: int) -> Groups:
 
 def _runs(sample: Sample, *, named: bool) -> Groups:
     """Members side by side, as np.hstack leaves them: a row's total is their number."""
-    columns, names = sample.columns, sample.library.names
+    columns, names = sample.columns, sample.predictions.names
     totals = columns.sum(axis=0)
     totals = totals[np.isfinite(totals)]
     n_members = round(totals[0]) if len(totals) > 10 else 0

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from difflib import get_close_matches
-from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer_names, mean_squared_log_error, root_mean_squared_log_error
+from sklearn.metrics import mean_squared_log_error, root_mean_squared_log_error
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.metrics import FAST_METRICS
 from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.general import called_metric
 from skclimb._climb.options import ClimbOptions
+from skclimb._climb.scoring import RANKING, name_of, read_scoring, scoring_task, takes_ranks
 from skclimb._climb.target import Target
-from skclimb._compat.scorers import ScorerParts, metric_task, scorer_name, scorer_parts
-
-_RANKING = ("roc_auc", "average_precision")
+from skclimb._compat.scorers import metric_task, scorer_name
 
 
 @dataclass(frozen=True)
-class Objective:
+class Criterion:
+    """What the climb judges blends by. `bind` makes its metric for any rows of the target."""
+
     name: str
     bind: Callable[[Target], Metric]
     squared_log: bool = False
@@ -67,22 +66,22 @@ class Objective:
             raise ValueError(f"clip={options.clip!r} leaves no room for {self.name}.")
 
 
-def resolve(scoring: Any, target: Target) -> Objective:
+def make_criterion(scoring: Any, target: Target) -> Criterion:
     classifying = target.classes is not None
+    default = "neg_log_loss" if classifying else "neg_root_mean_squared_error"
     if scoring is None:
-        scoring = "neg_log_loss" if classifying else "neg_root_mean_squared_error"
+        scoring = default
     parts = read_scoring(scoring)
     if parts is None:
-        return Objective(_name_of(scoring), called_metric(scoring, None, target))
+        return Criterion(name_of(scoring), called_metric(scoring, None, target))
 
     known = scorer_name(scoring)
-    name = known or ("neg_" if parts.sign < 0 else "") + _name_of(parts.metric)
+    name = known or ("neg_" if parts.sign < 0 else "") + name_of(parts.metric)
     task = scoring_task(parts)
     if task is not None and (task == "classification") != classifying:
-        example = "neg_log_loss" if classifying else "neg_root_mean_squared_error"
         raise ValueError(
             f"scoring={name!r} is a {task} metric, which does not suit this task. Choose another, "
-            f"such as {example!r}."
+            f"such as {default!r}."
         )
     if known == "roc_auc" and target.width > 1:
         raise ValueError("scoring='roc_auc' is for two classes. For more, use 'roc_auc_ovr'.")
@@ -90,8 +89,8 @@ def resolve(scoring: Any, target: Target) -> Objective:
     bind = FAST_METRICS.get(known or "")
     if known == "average_precision" and target.width == 1 and np.asarray(target.classes)[0] == 1:
         bind = None  # scikit-learn's positive label is 1, here the lesser
-    ranking, builtin = name.startswith(_RANKING), metric_task(parts.metric) is not None
-    return Objective(
+    ranking, builtin = name.startswith(RANKING), metric_task(parts.metric) is not None
+    return Criterion(
         name,
         bind or called_metric(scoring, parts, target),
         squared_log=parts.metric in (mean_squared_log_error, root_mean_squared_log_error),
@@ -99,71 +98,3 @@ def resolve(scoring: Any, target: Target) -> Objective:
         takes_ranks=takes_ranks(parts),
         rewards_loss=builtin and parts.sign > 0 and name.endswith(("error", "loss", "deviance")),
     )
-
-
-def read_scoring(scoring: Any) -> ScorerParts | None:
-    """A scorer's parts, or None for a function of (estimator, X, y). Refuses all else."""
-    parts = scorer_parts(scoring)
-    if parts is not None:
-        return parts
-    if isinstance(scoring, str):
-        names = get_scorer_names()
-        close = get_close_matches(_SHORT_NAMES.get(scoring.lower(), scoring), names, n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise ValueError(
-            f"scoring={scoring!r} is not one of sklearn.metrics.get_scorer_names().{hint}"
-        )
-    if not callable(scoring):
-        raise ValueError(f"scoring must be one scorer or one scorer's name; got {scoring!r}.")
-    if _is_bare_metric(scoring):
-        name = _name_of(scoring)
-        raise ValueError(
-            f"scoring={name} is a metric function, so its direction is unknown. Pass "
-            f"make_scorer({name}, greater_is_better=False) for a loss or make_scorer({name}) for "
-            "a score, adding response_method='predict_proba' if it takes probabilities."
-        )
-    return None
-
-
-def scoring_task(parts: ScorerParts) -> str | None:
-    """Whether a scorer is for "regression" or "classification"; None if it does not say."""
-    if "predict" not in parts.response_methods:
-        return "classification"
-    return metric_task(parts.metric)
-
-
-def takes_ranks(parts: ScorerParts | None) -> bool:
-    """Whether a scorer may judge by order alone, as any of the user's own may."""
-    return (
-        parts is None
-        or metric_task(parts.metric) is None
-        or _name_of(parts.metric).startswith(_RANKING)
-    )
-
-
-_SHORT_NAMES = {
-    "rmse": "neg_root_mean_squared_error",
-    "mse": "neg_mean_squared_error",
-    "mae": "neg_mean_absolute_error",
-    "mape": "neg_mean_absolute_percentage_error",
-    "rmsle": "neg_root_mean_squared_log_error",
-    "auc": "roc_auc",
-}
-
-
-def _is_bare_metric(function: Any) -> bool:
-    """A scorer needs three arguments, (estimator, X, y); a metric needs two."""
-    parameters = signature(function).parameters.values()
-    if any(each.kind is Parameter.VAR_POSITIONAL for each in parameters):
-        return False
-    positional = [each for each in parameters if each.kind <= Parameter.POSITIONAL_OR_KEYWORD]
-    return (
-        len(positional) < 3
-        or positional[0].name in ("y", "y_true")
-        or (positional[2].default is not Parameter.empty and positional[1].name.upper() != "X")
-    )
-
-
-def _name_of(function: Any) -> str:
-    function = getattr(function, "func", function)  # functools.partial
-    return getattr(function, "__name__", type(function).__name__)

@@ -1,4 +1,4 @@
-"""Libraries of predictions for the climb's benchmarks: synthetic, published and trained."""
+"""Tables of predictions for the climb's benchmarks: synthetic, published and trained."""
 
 from __future__ import annotations
 
@@ -90,12 +90,12 @@ def _train(data: Path, name: str) -> dict[str, np.ndarray]:
         parts = [getattr(m, method)(X[rows]) for m, (_, rows) in zip(fitted, folds, strict=True)]
         oof.append(np.concatenate(parts)[np.concatenate([rows for _, rows in folds]).argsort()])
         test.append(np.mean([getattr(m, method)(X_test) for m in fitted], axis=0))
-    library = {"oof": np.stack(oof, axis=1), "test": np.stack(test, axis=1)}
+    predictions = {"oof": np.stack(oof, axis=1), "test": np.stack(test, axis=1)}
     if table.is_classification:
-        library = {key: p / p.sum(axis=2, keepdims=True) for key, p in library.items()}
-        if library["oof"].shape[2] == 2:
-            library = {key: p[..., 1] for key, p in library.items()}
-    return library | {"y": y, "y_test": table.y_test}
+        predictions = {key: p / p.sum(axis=2, keepdims=True) for key, p in predictions.items()}
+        if predictions["oof"].shape[2] == 2:
+            predictions = {key: p[..., 1] for key, p in predictions.items()}
+    return predictions | {"y": y, "y_test": table.y_test}
 
 
 def _models(classifying: bool) -> list[Any]:
