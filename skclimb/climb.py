@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from skclimb._climb.constant import warn_if_no_better_than_constant
 from skclimb._climb.engine import climb
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.ready_made.formats import check_aligned
+from skclimb._climb.ready_made.formats import RawPredictions, check_aligned
 from skclimb._climb.ready_made.member_warnings import (
     warn_if_classes_swapped,
     warn_if_in_sample,
@@ -18,15 +16,16 @@ from skclimb._climb.target import label_column
 from skclimb._folds.splits import draw_splits
 from skclimb._progress import Progress
 from skclimb._targets import as_text
+from skclimb._typing import Column, Cv, RandomState, Scoring
 from skclimb.result import HillClimbResult
 
 
 def hill_climb(
-    predictions: Any,
-    y: Any,
+    predictions: RawPredictions,
+    y: Column,
     *,
-    scoring: Any = None,
-    sample_weight: Any = None,
+    scoring: Scoring | None = None,
+    sample_weight: Column | None = None,
     max_size: int = 100,
     lookahead: int = 2,
     patience: int | None = None,
@@ -36,10 +35,10 @@ def hill_climb(
     n_bags: int = 1,
     blend_space: str = "linear",
     clip: tuple[float | None, float | None] | None = None,
-    cv: Any = None,
-    groups: Any = None,
+    cv: Cv = None,
+    groups: Column | None = None,
     n_jobs: int | None = None,
-    random_state: Any = None,
+    random_state: RandomState = None,
     verbose: int = 0,
 ) -> HillClimbResult:
     """Find integer weights that blend out-of-fold predictions well.

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.predictions import Predictions
+from skclimb._climb.ready_made.formats import RawPredictions
 from skclimb._climb.ready_made.layout import Layout
 from skclimb.summary import Summary
 
@@ -70,7 +72,7 @@ class HillClimbResult:
     def weights(self) -> np.ndarray:
         return self.counts / self.counts.sum()
 
-    def predict(self, new_predictions: Any) -> np.ndarray:
+    def predict(self, new_predictions: RawPredictions) -> np.ndarray:
         """Blend the members' predictions for new rows.
 
         Parameters
@@ -101,7 +103,7 @@ class HillClimbResult:
         blend = self.blend(predictions.column(1).members)
         return np.column_stack([1 - blend, blend])
 
-    def blend(self, selected: Sequence[Any]) -> np.ndarray:
+    def blend(self, selected: Sequence[ArrayLike]) -> np.ndarray:
         """Blend the selected members' predictions, without `predict`'s matching and checks.
 
         Parameters
@@ -148,7 +150,7 @@ class HillClimbResult:
             f"{self.scoring} {self.score:.6g}>"
         )
 
-    def _read(self, raw: Any, members: Sequence[int]) -> Predictions:
+    def _read(self, raw: RawPredictions, members: Sequence[int]) -> Predictions:
         """Some of the members, from predictions in any form that the climb could have read."""
         labels = None if self.classes is None else self.classes.tolist()
         layout = Layout(**self._details.get("layout", {"labels": labels}))

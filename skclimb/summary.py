@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _SHOWN_ROWS = 25
 _MAX_NAME = 48
@@ -56,7 +57,7 @@ class Summary:
     def __len__(self) -> int:
         return len(self._columns["member"])
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
 
     def __getitem__(self, column: str) -> Any:
@@ -64,7 +65,7 @@ class Summary:
             raise KeyError(f"No column {column!r}; the columns are {self.columns}.")
         return self._columns[column]
 
-    def with_column(self, name: str, values: Any) -> Summary:
+    def with_column(self, name: str, values: ArrayLike) -> Summary:
         """Return a copy with one more column, given in the members' order."""
         return Summary(self._columns | {name: values}, self.footer, self.scoring)
 
@@ -118,7 +119,7 @@ class Summary:
         return rows, [f"... and {len(hidden):,} more, {selected or 'none'} of them selected"]
 
 
-def _format(value: Any, column: str = "score") -> str:
+def _format(value: object, column: str = "score") -> str:
     if not isinstance(value, float | np.floating):
         return str(value)
     return format(value + 0.0, {"score": ".7g", "weight": ".3f"}.get(column, ".3g"))

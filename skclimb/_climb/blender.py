@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import expit, softmax
 
 EPS = float(np.finfo(np.float64).eps)  # where scikit-learn's log loss clips a probability
 _MAX_KNOTS = 4096
+#: A member's (values, ranks) for each column; None unless the blend space is "rank".
+Knots: TypeAlias = list[np.ndarray] | None
 
 
 class Blender(NamedTuple):
@@ -35,13 +37,13 @@ class Blender(NamedTuple):
     def _normalises(self) -> bool:
         return self.multiclass and (self.clips or self.space == "rank")
 
-    def knots(self, member: np.ndarray) -> list[np.ndarray] | None:
+    def knots(self, member: np.ndarray) -> Knots:
         """For "rank", each column's map from value to rank, so that no row depends on others."""
         if self.space != "rank":
             return None
         return [_rank_knots(column) for column in np.atleast_2d(member)]
 
-    def enter(self, values: np.ndarray, knots: list[np.ndarray] | None = None) -> np.ndarray:
+    def enter(self, values: np.ndarray, knots: Knots = None) -> np.ndarray:
         """Predictions in the space where they are averaged. The input is not changed."""
         if self.floor_members:
             values = np.maximum(values, 0)
@@ -84,7 +86,12 @@ class Blender(NamedTuple):
             gradient = gradient * ((blend > self.low + 1e-200) & (blend < self.high))
         return gradient
 
-    def blend(self, members: Iterable[np.ndarray], counts: Any, knots: Sequence[Any]) -> np.ndarray:
+    def blend(
+        self,
+        members: Iterable[np.ndarray],
+        counts: Sequence[int] | np.ndarray,
+        knots: Sequence[Knots],
+    ) -> np.ndarray:
         """Blend members of shape (rows,) or (rows, width)."""
         entered = (self.enter(member.T, own) for member, own in zip(members, knots, strict=True))
         total = weighted_sum(entered, counts)
@@ -92,7 +99,7 @@ class Blender(NamedTuple):
         return self.leave(total).T
 
 
-def weighted_sum(members: Iterable[np.ndarray], counts: Iterable[Any]) -> np.ndarray:
+def weighted_sum(members: Iterable[np.ndarray], counts: Iterable[int]) -> np.ndarray:
     """Sum in float64, always in the same order: rounding decides ties in AUC and accuracy."""
     terms = zip(members, counts, strict=True)
     member, count = next(terms)

@@ -11,13 +11,14 @@ import numpy as np
 
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import scorer_parts
+from skclimb._typing import Scoring
 from skclimb.result import HillClimbResult
 
 _SAMPLED_ROWS = 10_000  # enough to place a quantile
 
 
 def constant_scores(
-    target: Target, scoring: Any, score: Callable[[np.ndarray], Any]
+    target: Target, scoring: Scoring | None, score: Callable[[np.ndarray], Any]
 ) -> np.ndarray | None:
     """Return `score(constant)` for the constant with the best mean score; None if none has any.
 
@@ -44,7 +45,7 @@ def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
         )
 
 
-def _constants(target: Target, scoring: Any) -> list[np.ndarray]:
+def _constants(target: Target, scoring: Scoring | None) -> list[np.ndarray]:
     if (target.values == target.values[:, :1]).all():
         return []
     if target.classes is not None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.metrics import mean_squared_log_error, root_mean_squared_log_error
@@ -17,6 +16,7 @@ from skclimb._climb.options import ClimbOptions
 from skclimb._climb.scoring import RANKING, name_of, read_scoring, scoring_task, takes_ranks
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import metric_task, scorer_name
+from skclimb._typing import Scoring
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Criterion:
             raise ValueError(f"clip={options.clip!r} leaves no room for {self.name}.")
 
 
-def make_criterion(scoring: Any, target: Target) -> Criterion:
+def make_criterion(scoring: Scoring | None, target: Target) -> Criterion:
     classifying = target.classes is not None
     default = "neg_log_loss" if classifying else "neg_root_mean_squared_error"
     if scoring is None:

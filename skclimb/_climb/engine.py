@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.constant import constant_scores
@@ -25,17 +26,18 @@ from skclimb._progress import Progress
 from skclimb._seeds import draw_seed
 from skclimb._targets import as_floats
 from skclimb._threads import climb_threads
+from skclimb._typing import Column, RandomState, Scoring
 from skclimb.result import HillClimbResult
 
 
 def check_climb(
     options: ClimbOptions,
-    scoring: Any,
-    y: Any,
+    scoring: Scoring | None,
+    y: Column,
     *,
-    classes: Any,
+    classes: np.ndarray | None,
     n_members: int,
-    sample_weight: Any = None,
+    sample_weight: Column | None = None,
 ) -> None:
     """Raise every error that can be known before any member has predicted."""
     target = read_target(y, classes, sample_weight)
@@ -45,16 +47,16 @@ def check_climb(
 
 def climb(
     predictions: np.ndarray | Predictions,
-    y: Any,
+    y: Column,
     *,
     names: Sequence[Hashable],
-    classes: Any,
-    scoring: Any,
-    sample_weight: Any,
+    classes: np.ndarray | None,
+    scoring: Scoring | None,
+    sample_weight: Column | None,
     options: ClimbOptions,
     heldout_folds: Sequence[np.ndarray] | None,
     n_jobs: int | None,
-    random_state: Any,
+    random_state: RandomState,
     progress: Progress,
 ) -> HillClimbResult:
     """Climb on predictions of shape (rows, members[, classes or outputs]).
@@ -114,7 +116,12 @@ def climb(
 
 
 def score_predictions(
-    predictions: Any, y: Any, *, scoring: Any, classes: Any, sample_weight: Any
+    predictions: ArrayLike,
+    y: Column,
+    *,
+    scoring: Scoring | None,
+    classes: np.ndarray | None,
+    sample_weight: Column | None,
 ) -> float:
     """Score one model's predictions as the climb would; NaN if the metric is undefined."""
     target = read_target(y, classes, sample_weight)
@@ -125,7 +132,7 @@ def score_predictions(
 
 
 def _checked_criterion(
-    options: ClimbOptions, scoring: Any, target: Target, n_members: int
+    options: ClimbOptions, scoring: Scoring | None, target: Target, n_members: int
 ) -> Criterion:
     options.check()
     criterion = make_criterion(scoring, target)
@@ -157,7 +164,7 @@ def _check_scorable(kernel: Kernel, problem: Problem) -> None:
         )
 
 
-def _constant_score(problem: Problem, scoring: Any) -> float | None:
+def _constant_score(problem: Problem, scoring: Scoring | None) -> float | None:
     def score(constant: np.ndarray) -> float:
         return problem.score(np.repeat(constant[:, None], problem.target.n_rows, axis=1))
 

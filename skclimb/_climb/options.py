@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
@@ -71,11 +70,11 @@ class ClimbOptions:
             raise ValueError(f"{name} must be {expected}; got {getattr(self, name)!r}.")
 
 
-def _is_count(value: Any, least: int) -> bool:
+def _is_count(value: object, least: int) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def _is_pair(value: Any) -> bool:
+def _is_pair(value: object) -> bool:
     return (
         isinstance(value, tuple | list | np.ndarray)
         and len(value) == 2

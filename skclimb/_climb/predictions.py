@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _BLOCK_CELLS = 2**16  # half a megabyte of float64, so a block is worked on inside the cache
 _MIN_BLOCK_ROWS = 64
@@ -71,7 +71,7 @@ class Predictions:
         first, last, _ = share.indices(self.n_rows)
         for start in range(first, last, step):
             run = slice(start, min(start + step, last))
-            rows: Any = run if self.rows is None else self.rows[run]
+            rows: slice | np.ndarray = run if self.rows is None else self.rows[run]
             if self.matrix is None:
                 block = np.array([member[rows] for member in self.members])
             else:
@@ -115,7 +115,9 @@ class Predictions:
                 )
         return bounded
 
-    def _blame(self, find_faults: Any, fault: str, remedy: str) -> None:
+    def _blame(
+        self, find_faults: Callable[[np.ndarray], ArrayLike], fault: str, remedy: str
+    ) -> None:
         for index, name in enumerate(self.names):
             faults = np.flatnonzero(find_faults(_by_row(self.member(index))))
             if len(faults):

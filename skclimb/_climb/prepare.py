@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from skclimb._climb.blender import Blender
+from skclimb._climb.blender import Blender, Knots
 from skclimb._climb.criterion import Criterion
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.kernels.choose import row_kernel_for, suits_gram
@@ -60,13 +59,13 @@ class Problem:
             raise ValueError(f"The squared errors of member {name!r} overflow. Rescale or drop it.")
         return kernel
 
-    def knots(self, counts: np.ndarray) -> list[Any]:
+    def knots(self, counts: np.ndarray) -> list[Knots]:
         """What the blender needs to know of each selected member."""
         if self.blender.space != "rank":
             return [None] * np.count_nonzero(counts)
         return [self.blender.knots(member.T) for member in self.predictions.selected(counts)]
 
-    def blend(self, counts: np.ndarray, knots: list[Any]) -> np.ndarray:
+    def blend(self, counts: np.ndarray, knots: list[Knots]) -> np.ndarray:
         """The blend of these rows, as (width, rows)."""
         blend = self.blender.blend(self.predictions.selected(counts), counts[counts != 0], knots)
         return np.atleast_2d(blend.T)

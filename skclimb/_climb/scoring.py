@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from difflib import get_close_matches
 from inspect import Parameter, signature
-from typing import Any
 
 from sklearn.metrics import get_scorer_names
 
 from skclimb._compat.scorers import ScorerParts, metric_task, scorer_parts
+from skclimb._typing import Scoring
 
 RANKING = ("roc_auc", "average_precision")
 _SHORT_NAMES = {
@@ -21,7 +22,7 @@ _SHORT_NAMES = {
 }
 
 
-def read_scoring(scoring: Any) -> ScorerParts | None:
+def read_scoring(scoring: Scoring) -> ScorerParts | None:
     """A scorer's parts, or None for a function of (estimator, X, y). Refuses all else."""
     parts = scorer_parts(scoring)
     if parts is not None:
@@ -61,7 +62,7 @@ def takes_ranks(parts: ScorerParts | None) -> bool:
     )
 
 
-def _is_bare_metric(function: Any) -> bool:
+def _is_bare_metric(function: Callable[..., object]) -> bool:
     """A scorer needs three arguments, (estimator, X, y); a metric needs two."""
     parameters = signature(function).parameters.values()
     if any(each.kind is Parameter.VAR_POSITIONAL for each in parameters):
@@ -74,6 +75,6 @@ def _is_bare_metric(function: Any) -> bool:
     )
 
 
-def name_of(function: Any) -> str:
+def name_of(function: object) -> str:
     function = getattr(function, "func", function)  # functools.partial
     return getattr(function, "__name__", type(function).__name__)

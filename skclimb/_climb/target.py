@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,9 @@ class Target:
         return replace(self, values=self.values.take(rows, axis=1), weights=weights)
 
 
-def read_target(y: Column, classes: Any, sample_weight: Column | None = None) -> Target:
+def read_target(
+    y: Column, classes: np.ndarray | None, sample_weight: Column | None = None
+) -> Target:
     if classes is None:
         numbers = read_numbers(y, parse_text=False)
         if numbers.ndim not in (1, 2) or not numbers.size:

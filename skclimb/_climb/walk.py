@@ -109,8 +109,10 @@ class Walk:
             point = self._confirm(self._step(here, goal, signed), goal)
             if point.loss >= goal and depth > 1 and not failures:
                 leap = self._look_ahead(here, signed)
-                if leap is not None and (leap := self._confirm(leap, goal)).loss < goal:
-                    point = leap
+                if leap is not None:
+                    leap = self._confirm(leap, goal)
+                    if leap.loss < goal:
+                        point = leap
             if point.loss < goal:
                 kept = len(points)
             elif failures == patience:
@@ -214,7 +216,8 @@ class Walk:
         return self._confirmed[key]
 
     def _announce(self, point: Point) -> None:
-        if self._report is not None and (key := point.counts.tobytes()) not in self._reported:
+        key = point.counts.tobytes()
+        if self._report is not None and key not in self._reported:
             self._reported.add(key)
             self._report(point)
 

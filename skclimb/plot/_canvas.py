@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from skclimb.summary import shorten
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -38,7 +40,7 @@ def axes_or_new(ax: Any, **size: float) -> Any:
     return new_figure(**size).add_subplot() if ax is None else ax
 
 
-def short(name: Any) -> str:
+def short(name: object) -> str:
     return shorten(str(name), _MAX_NAME)
 
 
@@ -48,7 +50,7 @@ def label_score_axis(ax: Any, metric: str) -> None:
 
 
 def label_points(
-    ax: Any, points: Iterable[tuple[float, float, str]], *, side: int, markers: Any
+    ax: Any, points: Iterable[tuple[float, float, str]], *, side: int, markers: ArrayLike
 ) -> None:
     """Name the points in order, leaving out a label that finds no free place inside the axes.
 

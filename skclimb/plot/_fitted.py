@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._blend.base import HillClimbEnsemble
 from skclimb._nesting import final_estimator
+from skclimb._typing import Estimator
 from skclimb.result import HillClimbResult
 from skclimb.search import EarlyStoppingRandomSearch
 
 
-def fitted_search(estimator: Any) -> EarlyStoppingRandomSearch:
+def fitted_search(estimator: Estimator) -> EarlyStoppingRandomSearch:
     search = _innermost(estimator)
     if not isinstance(search, EarlyStoppingRandomSearch):
         raise TypeError(
@@ -23,7 +25,9 @@ def fitted_search(estimator: Any) -> EarlyStoppingRandomSearch:
     return search
 
 
-def fitted_blend(estimator: Any) -> tuple[HillClimbResult, Any]:
+def fitted_blend(
+    estimator: Estimator | HillClimbResult,
+) -> tuple[HillClimbResult, np.ndarray | None]:
     """Return the climb's result, and the members' predictions if the estimator keeps them."""
     if isinstance(estimator, HillClimbResult):
         return estimator, None
@@ -37,6 +41,6 @@ def fitted_blend(estimator: Any) -> tuple[HillClimbResult, Any]:
     return blend.result_, blend.oof_predictions_
 
 
-def _innermost(estimator: Any) -> Any:
+def _innermost(estimator: Estimator) -> Any:
     # TransformedTargetRegressor keeps its fitted copy apart from its parameter.
     return final_estimator(getattr(estimator, "regressor_", estimator))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Self
 
+from skclimb._typing import Estimator
 from skclimb.plot._canvas import (
     BLUE,
     GREEN,
@@ -45,7 +47,7 @@ class ClimbDisplay:
     result: HillClimbResult
 
     @classmethod
-    def from_estimator(cls, blend: Any, ax: Any = None) -> Self:
+    def from_estimator(cls, blend: Estimator | HillClimbResult, ax: Any = None) -> Self:
         """Draw a fitted blend, or the result of `hill_climb`."""
         return cls(fitted_blend(blend)[0]).plot(ax)
 
@@ -94,12 +96,13 @@ class ClimbDisplay:
 
 def _entrances(moves: list[dict[str, Any]]) -> list[tuple[float, float, str]]:
     """Return the moves that bring in a new member, each with its label."""
-    seen: set[Any] = set()
+    seen: set[Hashable] = set()
     points = []
     for at, move in enumerate(moves):
         signs = dict.fromkeys(move["added"], "+" if at else "")
         signs |= dict.fromkeys(move["subtracted"], "\N{MINUS SIGN}")
-        if new := [sign + short(name) for name, sign in signs.items() if name not in seen]:
+        new = [sign + short(name) for name, sign in signs.items() if name not in seen]
+        if new:
             points.append((float(at), move["score"], "\n".join(new)))
         seen.update(signs)
     return points

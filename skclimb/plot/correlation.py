@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from skclimb._climb.predictions import Predictions, check_length
-from skclimb._climb.ready_made.formats import check_aligned
+from skclimb._climb.ready_made.formats import RawPredictions, check_aligned
 from skclimb._climb.target import read_target
+from skclimb._typing import Column, Estimator
 from skclimb.plot._canvas import (
     AS_TEXT,
     BLUE,
@@ -55,12 +56,12 @@ class ErrorCorrelationDisplay:
     @classmethod
     def from_estimator(
         cls,
-        blend: Any,
-        y: Any,
+        blend: Estimator | HillClimbResult,
+        y: Column,
         ax: Any = None,
         *,
-        predictions: Any = None,
-        sample_weight: Any = None,
+        predictions: RawPredictions | None = None,
+        sample_weight: Column | None = None,
     ) -> Self:
         """Draw a fitted blend, or the result of `hill_climb`.
 
@@ -116,7 +117,7 @@ class ErrorCorrelationDisplay:
         return self
 
 
-def _all_members(result: HillClimbResult, raw: Any) -> Predictions:
+def _all_members(result: HillClimbResult, raw: RawPredictions) -> Predictions:
     predictions = result._read(raw, range(len(result.names)))
     return (
         predictions.column(1)
@@ -126,7 +127,7 @@ def _all_members(result: HillClimbResult, raw: Any) -> Predictions:
 
 
 def _correlations(
-    result: HillClimbResult, predictions: Predictions, y: Any, weights: Any
+    result: HillClimbResult, predictions: Predictions, y: Column, weights: Column | None
 ) -> np.ndarray:
     target = read_target(y, result.classes, weights)
     check_length(predictions, target.n_rows)

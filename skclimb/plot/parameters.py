@@ -10,8 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from skclimb._typing import Estimator, Params
 from skclimb.plot._canvas import AS_TEXT, BLUE, GREY, ORANGE, label_score_axis, new_figure, short
 from skclimb.plot._fitted import fitted_search
+from skclimb.search import EarlyStoppingRandomSearch
 
 _STYLES: dict[str, dict[str, Any]] = {
     "pruned (screening run)": {"color": GREY, "marker": "x", "s": 20, "linewidths": 1},
@@ -47,17 +49,17 @@ class ParameterDisplay:
         The first of them, and the matplotlib Figure.
     """
 
-    params: list[dict[str, Any]]
+    params: list[Params]
     names: list[str]
     scores: np.ndarray
-    status: Any
+    status: Sequence[str] | np.ndarray
     best_index: int | None
     metric: str
 
     @classmethod
     def from_estimator(
         cls,
-        search: Any,
+        search: Estimator,
         ax: Any = None,
         *,
         names: str | Sequence[str] | None = None,
@@ -122,7 +124,8 @@ class ParameterDisplay:
         kinds[rows == self.best_index] = 2
         scored, markers = np.isfinite(scores), {}
         for number, (kind, style) in enumerate(_STYLES.items()):
-            if (chosen := scored & (kinds == number)).any():
+            chosen = scored & (kinds == number)
+            if chosen.any():
                 markers[kind] = ax.scatter(x[chosen], scores[chosen], label=kind, **style)
         if not scored.all():
             [markers["no score"]] = ax.plot(
@@ -139,7 +142,7 @@ class ParameterDisplay:
         return markers
 
 
-def _scores(search: Any, metric: str | None) -> tuple[np.ndarray, str]:
+def _scores(search: EarlyStoppingRandomSearch, metric: str | None) -> tuple[np.ndarray, str]:
     results, curves = search.cv_results_, search.learning_curves_
     complete = results["status"] == "complete"
     if metric is None and any(len(curves[at]) for at in np.flatnonzero(~complete)):
@@ -147,7 +150,7 @@ def _scores(search: Any, metric: str | None) -> tuple[np.ndarray, str]:
         return np.array(peaks), search.curve_metric_
     known = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
     if metric is None:
-        metric = search.refit if search.refit in known else known[0]
+        metric = str(search.refit) if search.refit in known else known[0]
     if metric not in known:
         raise ValueError(f"metric must be one of {known}; got {metric!r}.")
     # A failed candidate's error_score is no measurement.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from skclimb._typing import Estimator
 from skclimb.plot._canvas import BLUE, GREY, ORANGE, axes_or_new, label_score_axis
 from skclimb.plot._fitted import fitted_search
 
@@ -46,13 +48,13 @@ class RaceDisplay:
     """
 
     curves: list[np.ndarray]
-    status: Any
-    n_rounds: Any
+    status: Sequence[str] | np.ndarray
+    n_rounds: Sequence[int] | np.ndarray
     best_index: int | None
     metric: str
 
     @classmethod
-    def from_estimator(cls, search: Any, ax: Any = None) -> Self:
+    def from_estimator(cls, search: Estimator, ax: Any = None) -> Self:
         """Draw a fitted search of a booster, or one of a blend's `searches_`."""
         search = fitted_search(search)
         if search.curve_metric_ is None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skclimb._typing import Estimator
 from skclimb.plot._canvas import AS_TEXT, BLUE, GREY, ORANGE, axes_or_new, short
 from skclimb.plot._fitted import fitted_blend
 from skclimb.result import HillClimbResult
@@ -32,7 +33,9 @@ class WeightsDisplay:
     result: HillClimbResult
 
     @classmethod
-    def from_estimator(cls, blend: Any, ax: Any = None, *, max_bars: int = 20) -> Self:
+    def from_estimator(
+        cls, blend: Estimator | HillClimbResult, ax: Any = None, *, max_bars: int = 20
+    ) -> Self:
         """Draw a fitted blend, or the result of `hill_climb`. See `plot` for `max_bars`."""
         return cls(fitted_blend(blend)[0]).plot(ax, max_bars=max_bars)
 

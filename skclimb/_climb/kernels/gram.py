@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -109,7 +109,7 @@ def gram_matrix(
     strips = list(_strips(len(predictions.members)))
     pooled = isinstance(metric, Brier)  # its classes are summed, so they can share a matrix
     weights = metric.target.weights
-    order: Any = "K" if predictions.width == 1 else "C"
+    order: Literal["K", "C"] = "K" if predictions.width == 1 else "C"
 
     def accumulate(share: slice) -> np.ndarray:
         gram = np.zeros((strips[-1][1].stop, 1 if pooled else predictions.width))

@@ -17,6 +17,7 @@ from skclimb._climb.metrics.base import Metric, RowIndex
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task, positive_label
 from skclimb._targets import as_text
+from skclimb._typing import Scorer
 
 
 class _Called(Metric):
@@ -24,7 +25,7 @@ class _Called(Metric):
     continuous = False
     thread_safe = False
 
-    def __init__(self, target: Target, function: Any) -> None:
+    def __init__(self, target: Target, function: Callable[..., Any]) -> None:
         super().__init__(target)
         self._function = function
         self._weights = {} if target.weights is None else {"sample_weight": target.weights}
@@ -108,7 +109,7 @@ class MadeScorer(_Called):
 class CallableScorer(_Called):
     """A function of (estimator, X, y). X is the blend, which the estimator hands back."""
 
-    def __init__(self, target: Target, scorer: Any) -> None:
+    def __init__(self, target: Target, scorer: Scorer) -> None:
         super().__init__(target, scorer)
         classes = target.classes
         self._estimator = _EchoRegressor() if classes is None else _EchoClassifier(classes)
@@ -166,7 +167,7 @@ def _by_row(values: np.ndarray) -> np.ndarray:
     return values[0] if len(values) == 1 else values.T
 
 
-def _takes(function: Any, name: str, *, or_any: bool = False) -> bool:
+def _takes(function: Callable[..., Any], name: str, *, or_any: bool = False) -> bool:
     parameters = signature(function).parameters
     return name in parameters or (
         or_any and any(each.kind is Parameter.VAR_KEYWORD for each in parameters.values())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from skclimb._climb.criterion import make_criterion
@@ -11,10 +9,11 @@ from skclimb._climb.predictions import Predictions
 from skclimb._climb.scoring import read_scoring, scoring_task
 from skclimb._climb.target import label_column, read_target
 from skclimb._targets import sorted_classes
+from skclimb._typing import Column, Scoring
 
 
 def find_classes(
-    predictions: Predictions, y: Any, scoring: Any, sample_weight: Any
+    predictions: Predictions, y: Column, scoring: Scoring | None, sample_weight: Column | None
 ) -> np.ndarray | None:
     """The sorted labels if this is a classification, else None."""
     parts = None if scoring is None else read_scoring(scoring)
@@ -53,7 +52,7 @@ def _holds_labels(values: np.ndarray) -> bool:
 
 
 def _wants_labels(
-    scoring: Any, predictions: Predictions, y: np.ndarray, sample_weight: Any
+    scoring: Scoring | None, predictions: Predictions, y: np.ndarray, sample_weight: Column | None
 ) -> bool:
     """Whether the user's own scorer, on a target of two numbers, cannot judge a regression.
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import product, takewhile
-from typing import Any
 
 from skclimb._targets import as_text
 
@@ -13,12 +12,14 @@ _GAP = r"[\s._-]+"  # exporters swap these for one another
 _NUMBER = r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?"  # the dash in "xgb-1" is no minus
 
 
-def spell(name: Any) -> str:
+def spell(name: object) -> str:
     """A name or a label as text. A tuple is a column of a pandas MultiIndex."""
     return "_".join(map(spell, name)) if isinstance(name, tuple) else str(as_text(name))
 
 
-def order_columns(member: Hashable, columns: Sequence[Any], labels: Sequence[Any]) -> list[int]:
+def order_columns(
+    member: Hashable, columns: Sequence[Hashable], labels: Sequence[Hashable]
+) -> list[int]:
     """The position of each label's column: by label, else by number, else as they stand."""
     names, texts = list(map(spell, columns)), list(map(spell, labels))
     key = _key if len(set(map(_key, texts))) == len(texts) else str
@@ -45,7 +46,9 @@ def order_columns(member: Hashable, columns: Sequence[Any], labels: Sequence[Any
     )
 
 
-def group_columns(columns: Sequence[Any], labels: Sequence[Any]) -> Iterator[dict[str, list[int]]]:
+def group_columns(
+    columns: Sequence[Hashable], labels: Sequence[Hashable]
+) -> Iterator[dict[str, list[int]]]:
     """Each way to read names like "xgb_high" or "0_xgb", as the positions of a member's columns."""
     names = list(map(spell, columns))
     patterns = [_NUMBER]
@@ -56,7 +59,8 @@ def group_columns(columns: Sequence[Any], labels: Sequence[Any]) -> Iterator[dic
     for pattern, which in product(patterns, (-1, 0)):
         groups: dict[str, list[int]] = {}
         for position, name in enumerate(names):
-            if matches := list(re.finditer(pattern, name, re.IGNORECASE)):
+            matches = list(re.finditer(pattern, name, re.IGNORECASE))
+            if matches:
                 start, end = matches[which].span()
                 member = (name[:start].rstrip(" ._-") + name[end:]).strip(" ._-")
                 groups.setdefault(member, []).append(position)
@@ -74,5 +78,5 @@ def _shared_length(names: list[str]) -> int:
     return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
 
 
-def _key(text: str) -> Any:
+def _key(text: str) -> float | str:
     return float(text) if re.fullmatch(_NUMBER, text) else re.sub(_GAP, "_", text.casefold())

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skclimb._climb.predictions import Predictions
 from skclimb._targets import as_floats
+from skclimb._typing import Table
+
+#: Predictions as the user holds them. `read_predictions` turns them into `Predictions`.
+RawPredictions: TypeAlias = Table | Mapping[Any, ArrayLike]
 
 
 def named_members(raw: Any) -> dict[Hashable, Any] | None:
@@ -31,7 +36,7 @@ def named_members(raw: Any) -> dict[Hashable, Any] | None:
     return None
 
 
-def read_predictions(raw: Any) -> Predictions:
+def read_predictions(raw: RawPredictions) -> Predictions:
     """Arrays of floats are not copied."""
     members = named_members(raw)
     if members is None:
@@ -49,7 +54,7 @@ def read_predictions(raw: Any) -> Predictions:
     return Predictions(names, arrays)
 
 
-def check_aligned(raw: Any, **others: Any) -> None:
+def check_aligned(raw: RawPredictions, **others: Any) -> None:
     """Rows go by position, so refuse pandas inputs whose labels say that they should not."""
     inputs = {"predictions": raw, **others}
     if isinstance(raw, Mapping):
@@ -69,7 +74,7 @@ def check_aligned(raw: Any, **others: Any) -> None:
         distinct.append((name, index))
 
 
-def _read_member(name: Hashable, values: Any) -> np.ndarray:
+def _read_member(name: Hashable, values: ArrayLike) -> np.ndarray:
     array = as_floats(values, f"Member {name!r}")
     if array.ndim not in (1, 2):
         raise ValueError(
@@ -79,7 +84,7 @@ def _read_member(name: Hashable, values: Any) -> np.ndarray:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
-def _read_array(raw: Any) -> Predictions:
+def _read_array(raw: RawPredictions) -> Predictions:
     matrix = as_floats(raw, "predictions")
     if matrix.ndim == 1:
         matrix = matrix[:, None]

@@ -10,7 +10,12 @@ import numpy as np
 
 from skclimb._climb.predictions import Predictions
 from skclimb._climb.ready_made.column_names import order_columns, spell
-from skclimb._climb.ready_made.formats import check_aligned, named_members, read_predictions
+from skclimb._climb.ready_made.formats import (
+    RawPredictions,
+    check_aligned,
+    named_members,
+    read_predictions,
+)
 from skclimb._targets import as_floats
 
 
@@ -18,9 +23,9 @@ from skclimb._targets import as_floats
 class Layout:
     """A result keeps these fields, to read new predictions as it read the first."""
 
-    headers: dict[Hashable, list[Any]] = field(default_factory=dict)  # members' column names
-    wide: list[Any] | None = None  # all columns, if the members were cut from one table
-    labels: list[Any] | None = None  # the classes, or y's columns
+    headers: dict[Hashable, list[Hashable]] = field(default_factory=dict)  # members' column names
+    wide: list[Hashable] | None = None  # all columns, if the members were cut from one table
+    labels: list[Hashable] | None = None  # the classes, or y's columns
     unlabelled: bool = False  # the names in `headers` only number the columns of `wide`
 
     def describe(self, predictions: Predictions, column: int) -> str:
@@ -48,7 +53,9 @@ class Layout:
             self, headers=headers
         )
 
-    def read(self, raw: Any, names: Sequence[Hashable], chosen: Sequence[int]) -> Predictions:
+    def read(
+        self, raw: RawPredictions, names: Sequence[Hashable], chosen: Sequence[int]
+    ) -> Predictions:
         """The `chosen` of the members `names`, from new predictions."""
         given = named_members(raw)
         unnamed = all(name == f"member_{index}" for index, name in enumerate(names))
@@ -57,7 +64,8 @@ class Layout:
             given = self._by_position(raw, names)
         given = _by_text(given)
         found = {names[index]: self._find(names[index], given) for index in chosen}
-        if missing := [name for name, parts in found.items() if not parts]:
+        missing = [name for name, parts in found.items() if not parts]
+        if missing:
             columns = f", such as the columns {self.headers[missing[0]]}" if self.wide else ""
             raise ValueError(
                 f"The predictions lack the selected member(s) {missing}{columns}. Add them, under "
@@ -68,7 +76,7 @@ class Layout:
         layout = Layout(read_headers(selected), labels=self.labels)
         return layout.arrange(read_predictions(selected))[0]
 
-    def _by_position(self, raw: Any, names: Sequence[Hashable]) -> dict[Hashable, Any]:
+    def _by_position(self, raw: RawPredictions, names: Sequence[Hashable]) -> dict[Hashable, Any]:
         predictions = read_predictions(raw)
         if self.wide and (len(predictions.members), predictions.width) == (len(self.wide), 1):
             return dict(zip(self.wide, predictions.members, strict=True))
@@ -105,7 +113,7 @@ class Layout:
                 )
 
 
-def read_headers(raw: Any) -> dict[Hashable, list[Any]]:
+def read_headers(raw: RawPredictions) -> dict[Hashable, list[Hashable]]:
     """The column names of the members that are DataFrames."""
     members = raw.items() if isinstance(raw, Mapping) else ()
     return {name: list(values.columns) for name, values in members if hasattr(values, "columns")}

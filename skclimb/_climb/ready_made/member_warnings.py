@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from skclimb._climb.ready_made.sample import Sample
 from skclimb._climb.target import read_target
+from skclimb._typing import Column
 from skclimb.result import HillClimbResult
 
 _ROWS = 2048
@@ -48,7 +48,7 @@ def warn_if_in_sample(sample: Sample, result: HillClimbResult) -> None:
         )
 
 
-def warn_if_reversed(best: np.ndarray, y: Any, classes: np.ndarray) -> bool:
+def warn_if_reversed(best: np.ndarray, y: Column, classes: np.ndarray) -> bool:
     """Warn if even the best member seems to be the probability of the lesser of two labels."""
     step = max(1, len(best) // _ROWS_FOR_SIGN)
     values = best[::step] if best.ndim == 1 else best[::step, 1]

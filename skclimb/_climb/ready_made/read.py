@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from skclimb._climb.predictions import check_length
 from skclimb._climb.ready_made.classes import find_classes
-from skclimb._climb.ready_made.formats import named_members, read_predictions
+from skclimb._climb.ready_made.formats import RawPredictions, named_members, read_predictions
 from skclimb._climb.ready_made.id_columns import refuse_ids
 from skclimb._climb.ready_made.layout import Layout, read_headers
 from skclimb._climb.ready_made.sample import GLANCE, Sample
@@ -17,19 +16,22 @@ from skclimb._climb.ready_made.target_columns import refuse_target
 from skclimb._climb.ready_made.wide import read_wide
 from skclimb._climb.scoring import read_scoring, scoring_task, takes_ranks
 from skclimb._targets import read_weights
+from skclimb._typing import Column, Scoring
 
 
 def read_table(
-    raw: Any, y: Any, scoring: Any, sample_weight: Any
+    raw: RawPredictions, y: Column, scoring: Scoring | None, sample_weight: Column | None
 ) -> tuple[Sample, Layout, np.ndarray | None]:
     """All of the table's rows that have weight, how it was laid out, and the classes if any."""
-    if not np.shape(y) or not np.size(y):
+    values = np.asarray(y)
+    if not values.ndim or not values.size:
         raise ValueError(f"y must hold one target per row; got {y!r}.")
+    n_rows = len(values)
     predictions, layout = read_predictions(raw), Layout(read_headers(raw))
-    check_length(predictions, len(y))
-    weights = read_weights(sample_weight, len(y))
-    rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-    sample = Sample(predictions, np.asarray(y), rows)
+    check_length(predictions, n_rows)
+    weights = read_weights(sample_weight, n_rows)
+    rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+    sample = Sample(predictions, values, rows)
     outputs = list(y.columns) if hasattr(y, "columns") else None
     parts = None if scoring is None else read_scoring(scoring)
     with np.errstate(all="ignore"):  # NaN and infinity are reported later, by member and row

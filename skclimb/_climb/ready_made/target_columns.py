@@ -5,7 +5,7 @@ All of those follow y without one exception, which no model does on more than a 
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _MANY_VALUES = 12  # a good model may keep fewer values of y wholly apart
 _ROWS_FOR_FRACTIONS, _ROWS_FOR_LABELS, _ROWS_FOR_ORDER = 4, 15, 50
 
 
-def refuse_target(sample: Sample, layout: Layout, target_names: list[Any]) -> None:
+def refuse_target(sample: Sample, layout: Layout, target_names: list[Hashable]) -> None:
     predictions, glance = sample.predictions, sample.draw(GLANCE)
     n_columns, width = len(glance.columns), predictions.width
     suspects = np.flatnonzero(_follows_target(glance.columns, glance.truth)).tolist()

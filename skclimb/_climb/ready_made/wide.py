@@ -6,7 +6,6 @@ Such names may as well number seeds, so the values decide: a member's classes su
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ Groups = dict[str, list[int]]  # the positions of each member's columns
 
 
 def read_wide(
-    sample: Sample, outputs: list[Any] | None, *, named: bool, regression: bool
+    sample: Sample, outputs: list[Hashable] | None, *, named: bool, regression: bool
 ) -> tuple[Predictions, Layout] | None:
     """The members, or None if each column is a member. `outputs` are y's columns, if named."""
     predictions = sample.predictions
@@ -41,7 +40,8 @@ def read_wide(
     headers = [[predictions.names[at] for at in group] for group in groups.values()]
     reading = f"The columns {headers[0]} are read as one member's classes or outputs"
     grouped = {at for group in groups.values() for at in group}
-    if others := [name for at, name in enumerate(predictions.names) if at not in grouped]:
+    others = [name for at, name in enumerate(predictions.names) if at not in grouped]
+    if others:
         raise ValueError(
             f"{reading}, but {others[:8]} belong to no such set. Drop them if they are ids, folds "
             "or the target; otherwise give every member the same columns."
@@ -79,7 +79,8 @@ def _class_groups(sample: Sample, *, regression: bool) -> Groups:
 
     best: Groups = {}
     for groups in group_columns(sample.predictions.names, labels):
-        if widths := [len(each) for each in groups.values() if are_classes(each)]:
+        widths = [len(each) for each in groups.values() if are_classes(each)]
+        if widths:
             best = max(best, _of_width(groups, max(widths)), key=len)
     return best
 
@@ -94,8 +95,11 @@ def _runs(sample: Sample, *, named: bool) -> Groups:
     totals = columns.sum(axis=0)
     totals = totals[np.isfinite(totals)]
     n_members = round(totals[0]) if len(totals) > 10 else 0
+    if not n_members or len(columns) % n_members:
+        return {}
+    width = len(columns) // n_members
     # Of two classes, the greater one's column is a member by itself.
-    if not n_members or len(columns) % n_members or (width := len(columns) // n_members) < 3:
+    if width < 3:
         return {}
     if abs(totals / n_members - 1).max() > sum_slack(width) or len(np.unique(sample.truth)) < 2:
         return {}
