@@ -80,7 +80,7 @@ class Predictions:
 
     def predicted_rows(self) -> np.ndarray:
         """A mask that is False where every member is NaN: those rows were never held out."""
-        predicted: np.ndarray = ~_by_row(np.isnan(self.member(0))).min(axis=1)
+        predicted: np.ndarray = ~_as_columns(np.isnan(self.member(0))).min(axis=1)
         suspects = np.flatnonzero(~predicted)
         for run, block in self.take(suspects).blocks():
             predicted[suspects[run]] = ~np.isnan(block).all(axis=(0, 1))
@@ -119,7 +119,7 @@ class Predictions:
         self, find_faults: Callable[[np.ndarray], ArrayLike], fault: str, remedy: str
     ) -> None:
         for index, name in enumerate(self.names):
-            faults = np.flatnonzero(find_faults(_by_row(self.member(index))))
+            faults = np.flatnonzero(find_faults(_as_columns(self.member(index))))
             if len(faults):
                 first = faults[0] if self.rows is None else self.rows[faults[0]]
                 raise ValueError(
@@ -133,7 +133,7 @@ def sum_slack(n_classes: int) -> float:
     return min(0.005 * n_classes, 0.05)
 
 
-def _by_row(values: np.ndarray) -> np.ndarray:
+def _as_columns(values: np.ndarray) -> np.ndarray:
     return values[:, None] if values.ndim == 1 else values
 
 

@@ -23,13 +23,10 @@ _MEMORY = 0.8  # the share of the estimates' worst error that carries over to th
 
 
 def worth_screening(predictions: Predictions, metric: SlopedMetric) -> bool:
+    n_members, n_rows = len(predictions.members), predictions.n_rows
     if metric.continuous:
-        return (
-            len(predictions.members) > 8 and len(predictions.members) * predictions.n_rows > 500_000
-        )
-    return (
-        len(predictions.members) > 8 and predictions.n_rows >= 20_000
-    )  # fewer make the loss too rough
+        return n_members > 8 and n_members * n_rows > 500_000
+    return n_members > 8 and n_rows >= 20_000  # fewer make the loss too rough
 
 
 class ScreenedKernel(RowKernel):

@@ -6,18 +6,20 @@ import numpy as np
 
 from skclimb._climb.criterion import make_criterion
 from skclimb._climb.predictions import Predictions
-from skclimb._climb.scoring import read_scoring, scoring_task
 from skclimb._climb.target import label_column, read_target
 from skclimb._targets import sorted_classes
 from skclimb._typing import Column, Scoring
 
 
 def find_classes(
-    predictions: Predictions, y: Column, scoring: Scoring | None, sample_weight: Column | None
+    predictions: Predictions,
+    y: Column,
+    scoring: Scoring | None,
+    sample_weight: Column | None,
+    *,
+    task: str | None,
 ) -> np.ndarray | None:
-    """The sorted labels if this is a classification, else None."""
-    parts = None if scoring is None else read_scoring(scoring)
-    task = None if parts is None else scoring_task(parts)
+    """The sorted labels if this is a classification, else None. `task` is the scoring's own."""
     values = np.asarray(y)
     if task is None:
         one_column = values.ndim == 1 or values.shape[1:] == (1,)

@@ -34,17 +34,18 @@ def read_table(
     sample = Sample(predictions, values, rows)
     outputs = list(y.columns) if hasattr(y, "columns") else None
     parts = None if scoring is None else read_scoring(scoring)
+    task = None if parts is None else scoring_task(parts)
     with np.errstate(all="ignore"):  # NaN and infinity are reported later, by member and row
         predictions, layout = read_wide(
             sample.draw(GLANCE),
             outputs,
             named=named_members(raw) is not None,
-            regression=parts is not None and scoring_task(parts) == "regression",
+            regression=task == "regression",
         ) or (predictions, layout)
         sample = replace(sample, predictions=predictions)
         refuse_target(sample, layout, outputs or [getattr(y, "name", None)])
         refuse_ids(sample, layout, takes_ranks=scoring is not None and takes_ranks(parts))
-    classes = find_classes(predictions, y, scoring, sample_weight)
+    classes = find_classes(predictions, y, scoring, sample_weight, task=task)
     layout = replace(layout, labels=outputs if classes is None else classes.tolist())
     predictions, layout = layout.arrange(predictions)
     return replace(sample, predictions=predictions), layout, classes
