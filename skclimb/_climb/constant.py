@@ -9,12 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from skclimb._climb.metrics.ranking import RankingMetric
+from skclimb._climb.prepare import Problem
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import scorer_parts
 from skclimb._typing import Scoring
 from skclimb.result import HillClimbResult
 
 _SAMPLED_ROWS = 10_000  # enough to place a quantile
+_SHUFFLES = 20
+_MOST_LUCK = 0.1  # in AUC or average precision
 
 
 def constant_scores(
@@ -34,13 +38,37 @@ def constant_scores(
     return None if best is None or (best == 1).all() else best
 
 
+def baseline(
+    problem: Problem, scoring: Scoring | None, counts: np.ndarray, score: float
+) -> tuple[float, float] | None:
+    """Return the best constant's score, and what a blend that knows nothing may gain on it."""
+    n_rows = problem.target.n_rows
+    best = constant_scores(
+        problem.target,
+        scoring,
+        lambda each: problem.score(np.repeat(each[:, None], n_rows, axis=1)),
+    )
+    if best is None:
+        return None
+    luck = 1e-9 * abs(best)
+    # Noise makes a loss worse than a constant's, but a ranking as often better.
+    if isinstance(problem.metric, RankingMetric) and score - best < _MOST_LUCK:
+        blend, generator = problem.blend(counts, problem.knots(counts)), np.random.default_rng(0)
+        shuffled = [problem.score(generator.permutation(blend, axis=1)) for _ in range(_SHUFFLES)]
+        luck += max(0, np.mean(shuffled) - best) + 3 * np.std(shuffled)
+    return float(best), float(luck)
+
+
 def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
-    constant = result._details["constant_score"]
-    if constant is not None and result.score <= constant + 1e-9 * abs(constant):
+    if result._details["baseline"] is None:
+        return
+    constant, luck = result._details["baseline"]
+    if result.score <= constant + luck:
         warnings.warn(
-            f"The blend does no better than a constant: its {result.scoring} is "
+            f"The blend does no better than a constant, beyond luck: its {result.scoring} is "
             f"{result.score:.4g}, and a constant's {constant:.4g}. Check that the predictions "
-            "belong to these rows of y and are on its scale, not logarithms or percentages.",
+            "belong to these rows of y and are on its scale: not logarithms or percentages, nor "
+            "skewed by class weights.",
             stacklevel=3,
         )
 

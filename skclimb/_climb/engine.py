@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skclimb._climb.bagging import climb_bags
-from skclimb._climb.constant import constant_scores
+from skclimb._climb.constant import baseline
 from skclimb._climb.criterion import Criterion, make_criterion
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.kernels.base import Kernel
@@ -102,9 +102,9 @@ def climb(
                 "knots": problem.knots(counts),
                 "width": target.width,
                 "probabilities": problem.probabilities,
-                "constant_score": None
+                "baseline": None
                 if criterion.rewards_loss
-                else _constant_score(problem, scoring),
+                else baseline(problem, scoring, counts, optimum - loss),
             },
         )
         if heldout_folds is not None:
@@ -162,14 +162,6 @@ def _check_scorable(kernel: Kernel, problem: Problem) -> None:
             f"{failed[0]!r}); they may still join a blend. {advice}",
             stacklevel=4,
         )
-
-
-def _constant_score(problem: Problem, scoring: Scoring | None) -> float | None:
-    def score(constant: np.ndarray) -> float:
-        return problem.score(np.repeat(constant[:, None], problem.target.n_rows, axis=1))
-
-    best = constant_scores(problem.target, scoring, score)
-    return None if best is None else float(best)
 
 
 def _drop_losses(kernel: Kernel, counts: np.ndarray, loss: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.metrics import check_scoring
 
 from skclimb._base import COMMON_CONSTRAINTS
 from skclimb._boosters import find_adapter
-from skclimb._climb.objective import read_scoring
+from skclimb._climb.scoring import read_scoring
 from skclimb._compat.estimators import HasMethods, Interval, StrOptions, check_params
 from skclimb._compat.scorers import scorer_for_labels, scorer_parts
 from skclimb._folds.dataset import Dataset

@@ -190,3 +190,48 @@ def test_beating_baselines_or_badly_scaled_members_does_not_warn():
     for rest in (np.full(N, y.mean()), np.log(P[:, 1])):
         result = hill_climb({"a": y + rng.normal(0, 0.9, N), "rest": rest}, y, max_size=1)
         assert result.member_scores[1] == pytest.approx(-rmse(y, rest))
+
+
+def drifting(n_rows=3000):
+    """Shuffled ids, a target that grows likelier with them, and two honest members."""
+    generator = np.random.default_rng(1)
+    ids, signal = generator.permutation(9 * n_rows)[:n_rows], generator.normal(size=n_rows)
+    logits = signal + 3 * ids / ids.max() - 2
+    target = (logits + generator.logistic(size=n_rows) > 0).astype(int)
+    honest = 1 / (1 + np.exp(-signal - generator.normal(size=(2, n_rows)) / 2))
+    return ids, target, dict(zip("ab", honest, strict=True))
+
+
+def test_an_id_that_drifts_with_y_is_refused_under_a_ranking_metric_but_ranks_pass():
+    ids, target, honest = drifting()
+    for stray in (ids, ids * 5 // (ids.max() + 1)):
+        with pytest.raises(ValueError, match=r"'odd'.*another scale"):
+            hill_climb(honest | {"odd": stray}, target, scoring="roc_auc")
+    ranks = (honest["a"] + honest["b"]).argsort().argsort()
+    result = hill_climb(honest | {"odd": ranks}, target, scoring="roc_auc", blend_space="rank")
+    assert result.member_scores.argmax() == 2
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss"])
+def test_two_in_sample_members_of_four_warn(scoring):
+    _, target, honest = drifting()
+    memorised = {f"forest {name}": 0.8 * target + 0.2 * each for name, each in honest.items()}
+    with pytest.warns(UserWarning, match="'forest .', 'forest .' may be in-sample"):
+        hill_climb(honest | memorised, target, scoring=scoring)
+
+
+def test_a_timestamp_on_sorted_rows_warns():
+    _, target, honest = drifting()
+    order = np.argsort(target, kind="stable")
+    members = {name: each[order] for name, each in honest.items()}
+    members["time"] = 1.7e9 + np.random.default_rng(0).exponential(size=len(order)).cumsum()
+    with pytest.warns(UserWarning, match="'time' may be in-sample"):
+        hill_climb(members, target[order], scoring="roc_auc")
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_ranking_of_other_rows_warns(scoring, seed):
+    _, target, honest = drifting()
+    with pytest.warns(UserWarning, match="no better than a constant"):
+        hill_climb(honest, np.random.default_rng(seed).permutation(target), scoring=scoring)

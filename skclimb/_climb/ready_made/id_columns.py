@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
 from skclimb._climb.ready_made.column_names import spell
 from skclimb._climb.ready_made.layout import Layout
@@ -23,6 +24,8 @@ _ROWS_FOR_SIGNAL = 100  # on fewer, a fair member can seem unrelated to y, or pe
 _WITNESSES = 32  # other columns enough to vouch for an honest one
 # Errors in standard deviations of y. A shuffled y has a root mean square of 1.4, a median of 1.
 _CLOSE, _OFF_SCALE = 0.75, 2
+# Models of one target correlate more. Numbers too high to be ranks need the closer agreement.
+_AGREEMENT, _CLOSE_AGREEMENT = 0.6, 0.9
 _TELLING_NAME = re.compile(r"(.*[ _])?id|idx|index|unnamed: \d+|k?fold", re.IGNORECASE)
 
 
@@ -85,6 +88,12 @@ class _IdDetector:
             "put y in perfect order": lambda: (
                 enough and ids and separates_target(values, truth) and not self._among_ranks
             ),
+            "are on another scale than the other members, and rank the rows unlike them": lambda: (
+                enough
+                and (ids or (folds and len(levels) > 2))
+                and off_scale
+                and self._stands_apart(column)
+            ),
             "go by such a name": lambda: not close and _TELLING_NAME.fullmatch(name),
         }
         sign = next((sign for sign, shows in signs.items() if shows()), None)
@@ -113,6 +122,16 @@ class _IdDetector:
             return False
         links = abs(correlations(column, self._witnesses))
         return not ((links > chance) & (links < 0.999)).any()  # its own copy proves nothing
+
+    def _stands_apart(self, column: np.ndarray) -> bool:
+        """Whether it lies among probabilities, and agrees with none as their ranks would."""
+        are_probabilities = np.fmax.reduce(abs(self._witnesses), axis=1) <= 1
+        if are_probabilities.mean() <= 0.5:
+            return False
+        ranks = rankdata(self._witnesses[are_probabilities], axis=1, nan_policy="omit")
+        may_be_ranks = np.nanmax(column) <= self._sample.predictions.n_rows
+        agreement = abs(correlations(column, ranks)).max()
+        return bool(agreement < (_AGREEMENT if may_be_ranks else _CLOSE_AGREEMENT))
 
     @cached_property
     def _witnesses(self) -> np.ndarray:

@@ -26,15 +26,19 @@ def warn_if_in_sample(sample: Sample, result: HillClimbResult) -> None:
     losses = (1 if scores[0] > 0 else 0) - scores  # scores rise to 1, and negated losses to 0
     lead = _LEAD**2 if result.scoring in _SQUARED else _LEAD
     ahead = np.flatnonzero(losses[:-1] * lead < losses[1:])[:1] + 1
-    if losses[0] < 0 or not len(ahead) or ahead[0] > max(1, len(scores) / 3):
+    if losses[0] < 0 or not len(ahead):
         return
     count = ahead[0]
+    # Boosters often halve the loss of linear models, so many leaders need a wider lead.
+    if count > max(1, len(scores) / 3) and losses[count - 1] * lead**2 > losses[count]:
+        return
     # The rest may only be badly scaled, or mere baselines, and a lead on few rows may be luck.
     (leader, rival), truth = _read(sample, result, ranking[count - 1 : count + 1].tolist())
     if truth.shape[1] < _MIN_ROWS:
         return
     least, rivals = _unexplained(leader, truth), _unexplained(rival, truth)
-    if (
+    is_perfect = scores[0] == 1 and losses[count] > 0.01
+    if is_perfect or (
         rivals.mean() < 0.98 * truth.var(axis=1).sum()
         and least.mean() * _LEAD < rivals.mean()
         and _z_score(rivals - least) > 3
