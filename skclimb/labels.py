@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skclimb._boosters.cloning import safe_clone
+from skclimb._typing import Column, Estimator, Table
 
 
 class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
@@ -41,10 +42,10 @@ class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
     ['yes']
     """
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(self, X: Table, y: Column, sample_weight: Column | None = None, **params: Any) -> Self:
         """Fit a copy of `estimator` on the codes of `y`, passing on the other arguments."""
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
@@ -54,12 +55,12 @@ class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
         self.estimator_ = safe_clone(self.estimator).fit(X, codes, **params)
         return self
 
-    def predict(self, X: Any, **params: Any) -> np.ndarray:
+    def predict(self, X: Table, **params: Any) -> np.ndarray:
         """Predict labels."""
         check_is_fitted(self)
         return self.classes_[self.estimator_.predict(X, **params)]
 
-    def predict_proba(self, X: Any, **params: Any) -> np.ndarray:
+    def predict_proba(self, X: Table, **params: Any) -> np.ndarray:
         """Predict a probability for each of `classes_`."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X, **params)
@@ -89,7 +90,7 @@ def are_codes(classes: np.ndarray) -> bool:
     return classes.dtype.kind in "iuf" and np.array_equal(classes, np.arange(len(classes)))
 
 
-def decoding(template: Any, fitted: Any, classes: np.ndarray) -> LabelEncodedClassifier:
+def decoding(template: Estimator, fitted: Estimator, classes: np.ndarray) -> LabelEncodedClassifier:
     """Wrap a booster that is already fitted on the codes of `classes`."""
     wrapper = LabelEncodedClassifier(template)
     wrapper.estimator_, wrapper.classes_ = fitted, classes

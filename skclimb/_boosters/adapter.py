@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import difflib
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
@@ -15,8 +14,10 @@ import numpy as np
 from sklearn.base import clone
 
 from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
+from skclimb._boosters.checks import check_aliases, check_fit_params, check_spelling, is_same
 from skclimb._boosters.links import through_link
 from skclimb._boosters.quantiles import Quantile
+from skclimb._typing import Column, Estimator, Params, Table
 
 #: Few enough to halve the cost of a leaf, and enough to rank candidates as well as 256 do.
 COARSE_BINS = 32
@@ -59,66 +60,71 @@ class Adapter(ABC):
         self._groups = {name: tuple(group) for group in self.alias_groups for name in group}
 
     @abstractmethod
-    def space(self, estimator: Any) -> dict[str, Any]:
+    def space(self, estimator: Estimator) -> Params:
         """Return the built-in space, before the user's own settings are taken out of it."""
 
     @abstractmethod
-    def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
+    def stoppable(self, estimator: Estimator, n_classes: int | None = None) -> Estimator:
         """Return a copy whose first n rounds are the n-round model, or raise ValueError.
 
         `n_classes` lets a classifier keep those defaults of its library that depend on the task.
         """
 
     @abstractmethod
-    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+    def boost(self, model: Estimator, boosting: Boosting) -> Boosted:
         """Fit `model` in place as the library's own `fit` would, reporting every round.
 
         The model's own number of rounds and its own stopping are to be ignored.
         """
 
     @abstractmethod
-    def total_leaves(self, model: Any) -> int:
+    def total_leaves(self, model: Estimator) -> int:
         """Return the number of leaves in a fitted model."""
 
-    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+    def class_weights(self, model: Estimator, train: Rows) -> dict[Any, float] | None:
         """Return the weight that a fitted classifier's loss gave each label, if not all alike."""
         return None
 
-    def known_params(self, estimator: Any) -> set[str]:
+    def known_params(self, estimator: Estimator) -> set[str]:
         """Return every name that the library accepts."""
         cls: type = type(estimator)
         return {*_constructor_params(cls), *self._groups, *self.extra_params}
 
-    def has_rounds(self, estimator: Any) -> bool:
+    def has_rounds(self, estimator: Estimator) -> bool:
         """Return whether this estimator of the library can be stopped early."""
         return isinstance(estimator, self.estimator_types)
 
-    def library_class(self, estimator: Any) -> Any:
+    def library_class(self, estimator: Estimator) -> type[Estimator]:
         """Return the library's class that the estimator is, or derives from."""
         return next(cls for cls in self.estimator_types if isinstance(estimator, cls))
 
-    def defaults(self, estimator: Any) -> dict[str, Any]:
+    def is_overridden(self, estimator: Estimator, method: str) -> bool:
+        """Return whether a user's subclass replaces a method of the library's class."""
+        own = getattr(self.library_class(estimator), method, None)
+        return getattr(type(estimator), method, None) is not own
+
+    def defaults(self, estimator: Estimator) -> Params:
         """Return the parameters that the library's constructor lists, with their defaults."""
         return _default_params(self.library_class(estimator))
 
-    def settings(self, estimator: Any) -> dict[str, Any]:
+    def settings(self, estimator: Estimator) -> Params:
         """Return the parameters that are not at their defaults."""
         values = vars(estimator)
         return {
             name: values[name]
             for name, default in self.defaults(estimator).items()
-            if name in values and not _same(values[name], default)
+            if name in values and not is_same(values[name], default)
         }
 
-    def store(self, estimator: Any, name: str, value: Any) -> None:
+    def store(self, estimator: Estimator, name: str, value: Any) -> None:
         """Set or `UNSET` one parameter in place, fitted or not, ignoring its aliases."""
         setattr(estimator, name, self.defaults(estimator)[name] if value is UNSET else value)
 
-    def clone(self, estimator: Any) -> Any:
+    def clone(self, estimator: Estimator) -> Estimator:
         """Return an unfitted copy that shares nothing with the estimator."""
         return clone(estimator)
 
-    def copy(self, estimator: Any) -> Any:
+    def copy(self, estimator: Estimator) -> Estimator:
         """Return an unfitted copy whose parameters may be set; far quicker than `clone`."""
         if hasattr(estimator, "n_features_in_"):
             return self.clone(estimator)
@@ -131,12 +137,12 @@ class Adapter(ABC):
         """Return all names of a parameter."""
         return self._groups.get(name, (name,))
 
-    def setting(self, estimator: Any, name: str, default: Any = None) -> Any:
+    def setting(self, estimator: Estimator, name: str, default: Any = None) -> Any:
         """Return the value that the user gave a parameter under any alias."""
         settings = self.settings(estimator)
         return next((settings[key] for key in self.aliases(name) if key in settings), default)
 
-    def assign(self, estimator: Any, params: Mapping[str, Any]) -> None:
+    def assign(self, estimator: Estimator, params: Mapping[str, Any]) -> None:
         """Make `params` take effect in place, by clearing their aliases."""
         settings = self.settings(estimator)
         for name, value in params.items():
@@ -146,18 +152,18 @@ class Adapter(ABC):
             if value is not UNSET:
                 self.store(estimator, name, value)
 
-    def replace(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+    def replace(self, estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
         """Return a copy with `params` assigned."""
         twin = self.copy(estimator)
         self.assign(twin, params)
         return twin
 
-    def fill(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+    def fill(self, estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
         """Return a copy with those of `params` that the user has not set."""
         return self.replace(estimator, self._not_set(estimator, params))
 
     @contextmanager
-    def borrowed(self, estimator: Any, params: Mapping[str, Any]) -> Iterator[None]:
+    def borrowed(self, estimator: Estimator, params: Mapping[str, Any]) -> Iterator[None]:
         """Assign `params` in place for the length of a `with` block."""
         names = {alias for name in params for alias in self.aliases(name)}
         before = {name: value for name, value in self.settings(estimator).items() if name in names}
@@ -169,35 +175,38 @@ class Adapter(ABC):
             for name, value in before.items():
                 self.store(estimator, name, value)
 
-    def default_space(self, estimator: Any) -> dict[str, Any]:
+    def default_space(self, estimator: Estimator) -> Params:
         """Return the distributions to search when the user gives none."""
         return self._not_set(estimator, self.space(estimator))
 
-    def check(self, estimator: Any, searched: Collection[str], fit_params: Collection[str]) -> None:
+    def check(
+        self, estimator: Estimator, searched: Collection[str], fit_params: Collection[str]
+    ) -> None:
         """Raise ValueError for misspelt or clashing parameters and for a passed validation set."""
-        self._check_fit_params(fit_params)
-        self._check_spelling(estimator, searched)
-        self._check_aliases(estimator, searched)
+        owner, settings = type(estimator).__name__, self.settings(estimator)
+        check_fit_params(fit_params, self.validation_params, self.resume_params)
+        check_spelling(owner, settings, searched, self.known_params(estimator))
+        check_aliases(owner, settings, searched, self.aliases)
 
-    def configure(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+    def configure(self, estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
         """Return a copy on which `params` take effect, whichever aliases either side uses."""
         # Samples from arrays are NumPy scalars, which some parameters reject.
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in params.items()}
         return self.replace(estimator, plain)
 
-    def coarsen(self, estimator: Any) -> Any:
-        """Return a copy with fewer bins, for a cheap look, unless the user chose their number."""
+    def coarsen(self, estimator: Estimator) -> Estimator:
+        """Return a copy with fewer bins, for a screening run, unless the user chose how many."""
         return self.fill(estimator, {self.bins_param: COARSE_BINS} if self.bins_param else {})
 
-    def with_aliases_applied(self, estimator: Any) -> Any:
+    def with_aliases_applied(self, estimator: Estimator) -> Estimator:
         """Return a copy on which the user's settings take effect, under whichever alias."""
         return self.copy(estimator)
 
-    def quiet(self, estimator: Any) -> Any:
+    def quiet(self, estimator: Estimator) -> Estimator:
         """Return a copy that prints and writes nothing, unless the user asked it to."""
         return self.copy(estimator)
 
-    def seeded(self, estimator: Any, seed: int) -> Any:
+    def seeded(self, estimator: Estimator, seed: int) -> Estimator:
         """Return a copy with `seed`, unless it has a seed under any alias."""
         own = self.setting(estimator, "random_state")
         if isinstance(own, np.random.RandomState | np.random.Generator):
@@ -206,117 +215,58 @@ class Adapter(ABC):
             return self.replace(estimator, {"random_state": drawn})
         return self.fill(estimator, {"random_state": int(seed) % 2**31})
 
-    def own_limits(self, estimator: Any) -> tuple[int | None, int | None]:
+    def own_limits(self, estimator: Estimator) -> tuple[int | None, int | None]:
         """Return the patience and the most rounds that the user set on the booster, if any."""
         patience = self.setting(estimator, self.patience_param, 0)
         rounds = self.setting(estimator, self.rounds_param)
         return int(patience) if patience > 0 else None, None if rounds is None else int(rounds)
 
-    def learning_rate(self, estimator: Any) -> float:
+    def learning_rate(self, estimator: Estimator) -> float:
         """Return the rate in effect. `configure` sets it under the name `learning_rate`."""
         return float(self.setting(estimator, "learning_rate", self.default_rate))
 
-    def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
+    def with_rounds(self, estimator: Estimator, n_rounds: int) -> Estimator:
         """Return a copy that trains exactly `n_rounds`, with stopping off."""
         params = {self.rounds_param: int(n_rounds), self.patience_param: UNSET}
         return self.replace(estimator, params)
 
-    def default_scoring(self, estimator: Any) -> str | None:
+    def default_scoring(self, estimator: Estimator) -> str | None:
         """Return the scorer that equals the estimator's `score`, if that takes no weights."""
         return None
 
-    def quantiles(self, estimator: Any) -> list[Quantile]:
+    def quantiles(self, estimator: Estimator) -> list[Quantile]:
         """Return the quantiles or expectiles that the estimator's loss aims at, if any."""
         return []
 
-    def encodes_targets(self, estimator: Any, fit_params: Mapping[str, Any]) -> bool:
+    def encodes_targets(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
         """Return whether it makes features from the targets, whatever their rows' weights."""
         return False
 
-    def check_predicts(self, estimator: Any) -> None:  # noqa: B027
+    def check_predicts(self, estimator: Estimator) -> None:  # noqa: B027
         """Raise ValueError for a classifier that would give neither labels nor probabilities."""
 
-    def suit_features(self, model: Any, X: Any) -> None:  # noqa: B027
+    def suit_features(self, model: Estimator, X: Table) -> None:  # noqa: B027
         """Ready our own copy for X, in place; raise ValueError if the library would crash on X."""
 
-    def predict_with_offsets(self, model: Any, method: str, X: Any, offsets: Any) -> Any:
+    def predict_with_offsets(self, model: Estimator, method: str, X: Table, offsets: Column) -> Any:
         """Return a fitted model's `predict` or `predict_proba`, starting from `offsets`."""
         raw = model.predict(X, **self.raw_score_params)
         return through_link(raw, getattr(model, method)(X), offsets)
 
-    def thread_limit(self, estimator: Any, n_threads: int | None) -> AbstractContextManager[None]:
+    def thread_limit(
+        self, estimator: Estimator, n_threads: int | None
+    ) -> AbstractContextManager[None]:
         """Limit the threads of our own copy, fitted or not, in place and for a `with` block."""
         name = self.threads_param
         return self.borrowed(estimator, {name: n_threads} if name and n_threads else {})
 
-    def _not_set(self, estimator: Any, params: Mapping[str, Any]) -> dict[str, Any]:
+    def _not_set(self, estimator: Estimator, params: Mapping[str, Any]) -> Params:
         settings = self.settings(estimator).keys()
         return {k: v for k, v in params.items() if settings.isdisjoint(self.aliases(k))}
 
-    def _check_fit_params(self, fit_params: Collection[str]) -> None:
-        for name in fit_params:
-            if name in self.validation_params:
-                raise ValueError(
-                    f"{name!r} is not needed: each fold's held-out rows are the validation set. "
-                    f"Call fit without {name!r}; choose the rows with cv= and the patience with "
-                    "early_stopping_rounds=."
-                )
-            if name in self.resume_params:
-                raise ValueError(
-                    f"{name!r} cannot be used: every fold must train from scratch, or its held-out "
-                    f"rows may have been seen already. Call fit without {name!r}."
-                )
-
-    def _check_spelling(self, estimator: Any, searched: Collection[str]) -> None:
-        cls, known = type(estimator), self.known_params(estimator)
-        for name in [*searched, *self.settings(estimator)]:
-            if name in known:
-                continue
-            # On the estimator, a name like none we know may come from a newer library.
-            close = difflib.get_close_matches(name, known, 1, 0.6 if name in searched else 0.8)
-            if close or name in searched:
-                remedy = f"Did you mean {close[0]!r}?" if close else "Remove it from the search."
-                raise ValueError(f"{cls.__name__} has no parameter {name!r}. {remedy}")
-
-    def _check_aliases(self, estimator: Any, searched: Collection[str]) -> None:
-        for name in searched:
-            for alias in self.aliases(name):
-                if alias != name and alias in searched:
-                    raise ValueError(
-                        f"{name!r} and {alias!r} are the same parameter. Search only one of them."
-                    )
-        settings = self.settings(estimator)
-        for name, value in settings.items():
-            aliases = self.aliases(name)
-            if any(alias in searched for alias in aliases):
-                continue
-            for alias in aliases:
-                if not _same(settings.get(alias, value), value):
-                    raise ValueError(
-                        f"{type(estimator).__name__} sets {name}={value!r} and {alias}="
-                        f"{settings[alias]!r}, which are the same parameter. Keep only one."
-                    )
-
-
-def unstoppable(setting: str, reason: str, remedy: str) -> ValueError:
-    """Return the error for a booster whose first n rounds are not its n-round model."""
-    return ValueError(
-        f"A booster with {setting} cannot be stopped early: {reason}. {remedy}, or tune it with "
-        "RandomizedSearchCV and a fixed number of rounds."
-    )
-
-
-def fingerprint(*values: Any) -> str:
-    """Return a key that is equal for equal parameter values, be they lists, dicts or arrays."""
-    return repr([value.tolist() if hasattr(value, "tolist") else value for value in values])
-
-
-def _same(a: Any, b: Any) -> bool:
-    return a is b or (isinstance(a, str | int | float | list | np.number) and bool(np.all(a == b)))
-
 
 @cache
-def _default_params(cls: type) -> dict[str, Any]:
+def _default_params(cls: type) -> Params:
     return cls().get_params(deep=False)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from skclimb._typing import Estimator, Params, Table
+
 #: As a parameter's value inside an adapter: go back to the library's default.
 UNSET: Any = object()
 
@@ -18,9 +20,9 @@ class Rows(NamedTuple):
     for training and validation rows.
     """
 
-    X: Any
+    X: Table
     y: Any
-    params: dict[str, Any]
+    params: Params
 
 
 @dataclass(frozen=True)
@@ -49,4 +51,9 @@ class Boosted(NamedTuple):
     #: Leaves in the first n rounds: a cost that does not depend on the clock.
     count_leaves: Callable[[int], int]
     #: The fitted estimator that `with_rounds(estimator, n).fit` would give. Call it once.
-    truncate: Callable[[int], Any]
+    truncate: Callable[[int], Estimator]
+
+
+def sharing_key(*values: Any) -> str:
+    """Return a key for `Boosting.shared` from parameter values, be they lists, dicts or arrays."""
+    return repr([value.tolist() if hasattr(value, "tolist") else value for value in values])

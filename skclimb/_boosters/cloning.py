@@ -23,7 +23,8 @@ def safe_clone(estimator: Any) -> Any:
         return {key: safe_clone(value) for key, value in estimator.items()}
     if cls in _SEQUENCES:
         return cls(safe_clone(item) for item in estimator)
-    if (adapter := library_adapter(cls)) is not None:
+    adapter = library_adapter(cls)
+    if adapter is not None:
         return adapter.clone(estimator)
     if not isinstance(estimator, BaseEstimator) or _clones_itself(cls):
         return clone(estimator, safe=False)

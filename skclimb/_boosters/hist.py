@@ -11,12 +11,13 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import check_scoring
 
-from skclimb._boosters.adapter import Adapter, fingerprint
-from skclimb._boosters.boosting import Boosted, Boosting, Rows
+from skclimb._boosters.adapter import Adapter
+from skclimb._boosters.boosting import Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.curves import loss_weights, own_curve, resolve_class_weight, scorer_curve
 from skclimb._boosters.quantiles import Quantile
 from skclimb._compat import hist
 from skclimb._compat.scorers import scorer_for_labels
+from skclimb._typing import Estimator, Params
 
 #: The quantity that each loss measures, and its conversion to that quantity.
 _LOSSES: dict[str, tuple[str, Callable[[float], float]]] = {
@@ -39,7 +40,7 @@ class HistAdapter(Adapter):
     bins_param = None  # `max_bins` also limits the number of categories
     default_rate = 0.1
 
-    def space(self, estimator: Any) -> dict[str, Any]:
+    def space(self, estimator: Estimator) -> Params:
         return {
             "learning_rate": loguniform(0.03, 0.2),
             "max_leaf_nodes": [6, 8, 12, 16, 24, 32, 48, 64],
@@ -48,26 +49,26 @@ class HistAdapter(Adapter):
             "max_features": uniform(0.2, 0.8),
         }
 
-    def own_limits(self, estimator: Any) -> tuple[int | None, int | None]:
+    def own_limits(self, estimator: Estimator) -> tuple[int | None, int | None]:
         patience, rounds = super().own_limits(estimator)
         if estimator.early_stopping != "auto":
             patience = int(estimator.n_iter_no_change) if estimator.early_stopping else None
         return patience, rounds
 
-    def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
+    def stoppable(self, estimator: Estimator, n_classes: int | None = None) -> Estimator:
         return self.copy(estimator)
 
-    def with_rounds(self, estimator: Any, n_rounds: int) -> Any:
+    def with_rounds(self, estimator: Estimator, n_rounds: int) -> Estimator:
         return self.replace(estimator, _exactly(n_rounds))
 
-    def quantiles(self, estimator: Any) -> list[Quantile]:
+    def quantiles(self, estimator: Estimator) -> list[Quantile]:
         aims = estimator.loss == "quantile" and estimator.quantile is not None
         return [Quantile("quantile", float(estimator.quantile))] if aims else []
 
-    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+    def class_weights(self, model: Estimator, train: Rows) -> dict[Any, float] | None:
         return resolve_class_weight(getattr(model, "class_weight", None), train)
 
-    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+    def boost(self, model: Estimator, boosting: Boosting) -> Boosted:
         train, valid = boosting.train, boosting.valid
         class_weights = self.class_weights(model, train)
         weights = loss_weights(valid, class_weights)
@@ -79,7 +80,7 @@ class HistAdapter(Adapter):
             return boosting.report(value, -value if same else state.loss(weights))
 
         names = ("max_bins", "categorical_features", "class_weight", "random_state")
-        key = "hist", fingerprint(*(getattr(model, name, None) for name in names))
+        key = "hist", sharing_key(*(getattr(model, name, None) for name in names))
         params = {"max_iter": boosting.max_rounds, "early_stopping": True, "scoring": "loss"}
         with (
             self.borrowed(model, params),
@@ -97,23 +98,23 @@ class HistAdapter(Adapter):
             )
         leaves = hist.leaves_by_round(model)
 
-        def truncate(n_rounds: int) -> Any:
+        def truncate(n_rounds: int) -> Estimator:
             hist.keep_rounds(model, n_rounds)
             self.assign(model, _exactly(n_rounds))
             return model
 
         return Boosted(name, lambda n: sum(leaves[:n]), truncate)
 
-    def total_leaves(self, model: Any) -> int:
+    def total_leaves(self, model: Estimator) -> int:
         return sum(hist.leaves_by_round(model))
 
 
-def _exactly(n_rounds: int) -> dict[str, Any]:
+def _exactly(n_rounds: int) -> Params:
     return {"max_iter": int(n_rounds), "early_stopping": False}
 
 
 def _choose_measure(
-    model: Any, boosting: Boosting, training_weights: np.ndarray | None
+    model: Estimator, boosting: Boosting, training_weights: np.ndarray | None
 ) -> tuple[str, Callable[[hist.Round], float], bool]:
     """Return the curve's name, the function that gives its value, and whether it is the loss."""
     scoring = model.scoring

@@ -5,45 +5,23 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import lightgbm
 import narwhals.stable.v2 as nw
 import numpy as np
-from lightgbm.basic import _ConfigAliases
-from lightgbm.callback import CallbackEnv, _EarlyStoppingCallback
-from lightgbm.sklearn import _EvalFunctionWrapper
-from scipy.special import expit, softmax
+from lightgbm.callback import CallbackEnv
 from scipy.stats import loguniform, uniform
 
-from skclimb._boosters.adapter import Adapter, fingerprint, unstoppable
+from skclimb._boosters.adapter import Adapter
 from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
-from skclimb._boosters.curves import (
-    Curve,
-    log_loss,
-    loss_weights,
-    own_curve,
-    resolve_class_weight,
-    scorer_curve,
-)
+from skclimb._boosters.checks import unstoppable
+from skclimb._boosters.curves import resolve_class_weight
+from skclimb._boosters.lgbm_bins import shared_bins
+from skclimb._boosters.lgbm_curve import Monitor
 from skclimb._boosters.quantiles import Quantile
-
-_REGRESSION = {"rmse": "rmse", "mae": "l1"}
-_RANKING = {"auc": "auc", "average_precision": "average_precision"}
-_BINARY = {"log_loss": "binary_logloss", "error": "binary_error", "brier": "l2", **_RANKING}
-_MULTICLASS = {"log_loss": "multi_logloss", "error": "multi_error"}
-_NO_METRIC = ("", "none", "null", "na", "custom")
-#: The wrapper's state that depends on parameters other than those of binning.
-_OWN_STATE = ("_Booster", "_objective", "_other_params")
-
-
-class _Binned(NamedTuple):
-    """A fold as the wrapper's `fit` prepares it."""
-
-    train: lightgbm.Dataset
-    valid: lightgbm.Dataset
-    #: The attributes that `fit` sets: classes, feature names and the like.
-    state: dict[str, Any]
+from skclimb._compat import lgbm as compat
+from skclimb._typing import Estimator, Params, Table
 
 
 class LightGBMAdapter(Adapter):
@@ -51,7 +29,7 @@ class LightGBMAdapter(Adapter):
 
     offset_params = frozenset({"init_score"})
     estimator_types = (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier)
-    alias_groups = tuple(_ConfigAliases._get_all_param_aliases().values())
+    alias_groups = compat.alias_groups()
     validation_params = (
         *("eval_set", "eval_X", "eval_y", "eval_names"),
         *("eval_sample_weight", "eval_class_weight", "eval_init_score"),
@@ -60,7 +38,7 @@ class LightGBMAdapter(Adapter):
     resume_params = ("init_model",)
     default_rate = 0.1
 
-    def space(self, estimator: Any) -> dict[str, Any]:
+    def space(self, estimator: Estimator) -> Params:
         space = {
             "learning_rate": loguniform(0.02, 0.2),
             "num_leaves": [6, 8, 12, 16, 24, 32, 48, 64, 96, 128],
@@ -75,22 +53,22 @@ class LightGBMAdapter(Adapter):
             del space["subsample"], space["subsample_freq"]
         return space
 
-    def settings(self, estimator: Any) -> dict[str, Any]:
+    def settings(self, estimator: Estimator) -> Params:
         listed = self.defaults(estimator)
-        extra = estimator._other_params.items()
+        extra = compat.keyword_params(estimator).items()
         return super().settings(estimator) | {
             name: value for name, value in extra if name not in listed and value is not None
         }
 
-    def store(self, estimator: Any, name: str, value: Any) -> None:
+    def store(self, estimator: Estimator, name: str, value: Any) -> None:
         listed = self.defaults(estimator)
         if value is UNSET and name not in listed:
-            estimator._other_params.pop(name, None)
+            compat.keyword_params(estimator).pop(name, None)
             vars(estimator).pop(name, None)
         else:
             estimator.set_params(**{name: listed[name] if value is UNSET else value})
 
-    def assign(self, estimator: Any, params: Mapping[str, Any]) -> None:
+    def assign(self, estimator: Estimator, params: Mapping[str, Any]) -> None:
         super().assign(estimator, params)
         # The wrapper always passes on the names it lists, and their defaults beat some aliases.
         listed = self.defaults(estimator)
@@ -99,7 +77,7 @@ class LightGBMAdapter(Adapter):
                 if alias != name and alias in listed:
                     self.store(estimator, alias, value)
 
-    def configure(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+    def configure(self, estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
         twin = super().configure(estimator, params)
         fractions = ("subsample", "pos_bagging_fraction", "neg_bagging_fraction")
         sampled = any(params.get(alias, 1) < 1 for f in fractions for alias in self.aliases(f))
@@ -109,17 +87,18 @@ class LightGBMAdapter(Adapter):
             self.assign(twin, {"subsample_freq": self.setting(twin, "subsample_freq") or 1})
         return twin
 
-    def with_aliases_applied(self, estimator: Any) -> Any:
+    def with_aliases_applied(self, estimator: Estimator) -> Estimator:
         twin, settings = self.copy(estimator), self.settings(estimator)
         for name in self.defaults(estimator).keys() - settings.keys():
-            if (value := self.setting(estimator, name)) is not None:
+            value = self.setting(estimator, name)
+            if value is not None:
                 self.store(twin, name, value)
         return twin
 
-    def quiet(self, estimator: Any) -> Any:
+    def quiet(self, estimator: Estimator) -> Estimator:
         return self.fill(estimator, {"verbose": -1})
 
-    def stoppable(self, estimator: Any, n_classes: int | None = None) -> Any:
+    def stoppable(self, estimator: Estimator, n_classes: int | None = None) -> Estimator:
         if self._word(estimator, "boosting") == "dart":
             reason = "later rounds rescale earlier trees"
             raise unstoppable("boosting_type='dart'", reason, "Use boosting_type='gbdt'")
@@ -129,21 +108,21 @@ class LightGBMAdapter(Adapter):
             pinned["force_col_wise"] = True  # else a stopwatch chooses, and rounding follows
         return self.fill(estimator, pinned)
 
-    def quantiles(self, estimator: Any) -> list[Quantile]:
+    def quantiles(self, estimator: Estimator) -> list[Quantile]:
         if self._word(estimator, "objective") != "quantile":
             return []
         return [Quantile("quantile", float(self.setting(estimator, "alpha", 0.9)))]
 
-    def check_predicts(self, estimator: Any) -> None:
-        predicts_as_library = type(estimator).predict_proba is lightgbm.LGBMClassifier.predict_proba
-        if predicts_as_library and callable(self.setting(estimator, "objective")):
+    def check_predicts(self, estimator: Estimator) -> None:
+        is_custom = callable(self.setting(estimator, "objective"))
+        if is_custom and not self.is_overridden(estimator, "predict_proba"):
             raise ValueError(
                 "Under a custom objective LGBMClassifier gives raw scores in place of labels and "
                 "probabilities. Subclass it with a predict and a predict_proba that apply your "
                 "link to predict(X, raw_score=True), or search it with a scorer of raw scores."
             )
 
-    def class_weights(self, model: Any, train: Rows) -> dict[Any, float] | None:
+    def class_weights(self, model: Estimator, train: Rows) -> dict[Any, float] | None:
         if not isinstance(model, lightgbm.LGBMClassifier):
             return None
         labels, counts = np.unique(train.y, return_counts=True)
@@ -157,47 +136,25 @@ class LightGBMAdapter(Adapter):
                 weights *= [self.setting(model, f"{s}_bagging_fraction", 1) for s in ("neg", "pos")]
         return dict(zip(labels.tolist(), weights, strict=True)) if np.ptp(weights) else None
 
-    def boost(self, model: Any, boosting: Boosting) -> Boosted:
+    def boost(self, model: Estimator, boosting: Boosting) -> Boosted:
         before, after = _callbacks(boosting)
         with self.thread_limit(model, boosting.n_threads):
-            binned = boosting.shared(
-                self._binning(model, boosting), lambda: self._bin(model, boosting)
-            )
+            binned = shared_bins(self, model, boosting)
             vars(model).update(binned.state)
-            params = model._process_params(stage="fit")
+            params = compat.training_params(model)
         for name in (*self.aliases(self.rounds_param), *self.aliases(self.patience_param)):
             params.pop(name, None)
         objective = params["objective"] if callable(params["objective"]) else None
-        params["objective"] = "none" if objective else params["objective"]
+        if objective is not None:
+            params["objective"] = "none"
 
-        def start(metrics: list[str]) -> lightgbm.Booster:
-            own = params | {"metric": metrics or "none"}
-            if curve is not None:  # accuracy is the top-1 error
-                own["multi_error_top_k"] = 1
-            return lightgbm.Booster(own, binned.train).add_valid(binned.valid, "valid_0")
+        def start(metric_params: Params) -> lightgbm.Booster:
+            booster = lightgbm.Booster(params | metric_params, binned.train)
+            return booster.add_valid(binned.valid, "valid_0")
 
-        loss = self._loss_metric(model, boosting, binned, custom_objective=objective is not None)
-        metric, curve = self._choose_metric(model, boosting, loss, objective is not None)
-        if (metric, loss) == ("rmse", "regression"):  # one quantity
-            loss = metric
-        # LightGBM passes over a name that it does not know, and would report the loss instead.
-        if (
-            curve is None
-            and isinstance(metric, str)
-            and metric is not loss
-            and not start([metric]).eval_valid()
-        ):
-            raise ValueError(
-                f"LightGBM has no metric {metric!r}. See its list of metrics, or remove it and "
-                "set the search's scoring."
-            )
-        metrics = list(dict.fromkeys([metric, loss]))
-        names = [each for each in metrics if isinstance(each, str)]
-        functions: Any = [_EvalFunctionWrapper(each) for each in metrics if callable(each)]
-        booster = start(names)
-        # Results come for the names first, and then for the functions.
-        metric_at, loss_at = (len(names), 0) if callable(metric) and names else (0, -1)
-
+        monitor = Monitor(self, model, boosting, binned.valid)
+        monitor.check_metric(start)
+        booster = start(monitor.params)
         # A round that finds no split adds no tree, though a later one, sampling anew, may.
         kept = [0]
         for iteration in range(boosting.max_rounds):
@@ -206,38 +163,27 @@ class LightGBMAdapter(Adapter):
                 callback(env(None))
             barren = booster.update(fobj=objective)
             kept.append(booster.current_iteration() if barren else kept[-1] + 1)
-            results = booster.eval_valid(functions)
+            evaluations = booster.eval_valid(monitor.functions)
             for callback in after:
-                callback(env(results))
-            _, name, value, maximize = results[metric_at][:4]
-            # LightGBM's Python side does not know that its r2 rises.
-            curve = curve or own_curve(
-                boosting, name, maximize or (name == "r2" and not callable(metric))
-            )
-            score = curve.convert(float(value))
-            if not boosting.report(
-                score, float(results[loss_at][2]) if len(results) > 1 and metric != loss else -score
-            ):
+                callback(env(evaluations))
+            if not monitor.report(evaluations):
                 break
-        assert curve is not None
-        model._Booster = booster
+        assert monitor.curve is not None
+        compat.set_booster(model, booster)
 
         def n_trees(n_rounds: int) -> int:
             return kept[min(n_rounds, len(kept) - 1)]
 
-        def truncate(n_rounds: int) -> Any:
-            model._Booster = lightgbm.Booster(model_str=booster.model_to_string(n_trees(n_rounds)))
-            model._Booster.params = {
-                name: value
-                for name, value in params.items()
-                if name not in ("metric", "num_threads")
-            }
+        def truncate(n_rounds: int) -> Estimator:
+            cut = lightgbm.Booster(model_str=booster.model_to_string(n_trees(n_rounds)))
+            cut.params = {k: v for k, v in params.items() if k not in ("metric", "num_threads")}
+            compat.set_booster(model, cut)
             self.assign(model, {self.rounds_param: int(n_rounds), self.patience_param: UNSET})
             return model
 
-        return Boosted(curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
+        return Boosted(monitor.curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
 
-    def suit_features(self, model: Any, X: Any) -> None:
+    def suit_features(self, model: Estimator, X: Table) -> None:
         # LightGBM would abort the process.
         if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
             return
@@ -251,90 +197,16 @@ class LightGBMAdapter(Adapter):
                 "or text. Pass a pandas frame with dtype 'category', or encode them in a Pipeline."
             )
 
-    def total_leaves(self, model: Any) -> int:
+    def total_leaves(self, model: Estimator) -> int:
         return _count_leaves(model.booster_, model.booster_.current_iteration())
 
-    def _uses_goss(self, estimator: Any) -> bool:
+    def _uses_goss(self, estimator: Estimator) -> bool:
         names = ("boosting", "data_sample_strategy")
         return any(self._word(estimator, name) == "goss" for name in names)
 
-    def _word(self, estimator: Any, name: str) -> str:
+    def _word(self, estimator: Estimator, name: str) -> str:
         """Return a setting as LightGBM reads it, which is in lower case."""
         return str(self.setting(estimator, name, "")).lower()
-
-    def _binning(self, model: Any, boosting: Boosting) -> tuple[str, str]:
-        """Return a key that is equal for the models that can share a `Dataset`."""
-        names = ["seed", "class_weight", "device_type"]
-        if self.setting(model, "feature_pre_filter", True):
-            names.append("min_data_in_leaf")
-        dataset_params = lightgbm.Dataset(None, params=self.settings(model)).get_params()
-        values = [self.setting(model, name) for name in names]
-        return "lightgbm", fingerprint(sorted(dataset_params.items()), *values)
-
-    def _bin(self, model: Any, boosting: Boosting) -> _Binned:
-        """Let the wrapper fit one round, and keep the data and the attributes that it makes."""
-        train, valid = boosting.train, boosting.valid
-        probe = self.with_rounds(model, 1)
-        before = dict(vars(probe))
-        datasets: list[lightgbm.Dataset] = []
-        params = {**train.params, "eval_metric": None}
-        params["callbacks"] = [lambda env: datasets.append(env.model.train_set)]
-        self.library_class(probe).fit(probe, train.X, train.y, **params)
-        state = {
-            name: value
-            for name, value in vars(probe).items()
-            if name not in _OWN_STATE and before.get(name, UNSET) is not value
-        }
-        classifier = isinstance(probe, lightgbm.LGBMClassifier)
-        held_out = datasets[0].create_valid(
-            np.asarray(valid.X) if isinstance(valid.X, list) else valid.X,
-            label=probe._le.transform(np.ravel(valid.y)) if classifier else np.ravel(valid.y),
-            weight=valid.params.get("sample_weight"),
-            init_score=valid.params.get("init_score"),
-            params=dict(datasets[0].params or {}),
-        )
-        return _Binned(datasets[0], held_out.construct(), state)
-
-    def _loss_metric(
-        self, model: Any, boosting: Boosting, binned: _Binned, custom_objective: bool
-    ) -> Any:
-        """Return the name or the function that measures the loss being trained."""
-        classifier = isinstance(model, lightgbm.LGBMClassifier)
-        class_weights = self.class_weights(model, boosting.train)
-        if not classifier or not (custom_objective or class_weights):
-            return "l2" if custom_objective else model._objective
-        # LightGBM's own leaves the class weights out, and takes raw scores for probabilities.
-        codes = np.asarray(binned.valid.get_label(), dtype=np.intp)
-        weights = loss_weights(boosting.valid, class_weights)
-
-        def weighted_log_loss(_: np.ndarray, predicted: np.ndarray) -> tuple[str, float, bool]:
-            if custom_objective:
-                predicted = expit(predicted) if predicted.ndim == 1 else softmax(predicted, axis=1)
-            return "logloss", log_loss(codes, predicted, weights), False
-
-        return weighted_log_loss
-
-    def _choose_metric(
-        self, model: Any, boosting: Boosting, loss: Any, custom_objective: bool
-    ) -> tuple[Any, Curve | None]:
-        """Return the metric to follow, and its curve unless LightGBM is to describe it."""
-        classifier = isinstance(model, lightgbm.LGBMClassifier)
-        computed = _REGRESSION
-        if classifier:
-            multiclass = model._n_classes > 2 or self.setting(model, "num_class", 1) > 1
-            computed = _MULTICLASS if multiclass else _BINARY
-        given = (boosting.train.params.get("eval_metric"), self.setting(model, "metric"))
-        metric = next((own for own in map(_first_metric, given) if own is not None), None)
-        if classifier and isinstance(metric, str):  # as the wrapper fits these to the task
-            kind = metric.lower().removeprefix("binary_").removeprefix("multi_")
-            metric = computed.get({"logloss": "log_loss"}.get(kind, kind), metric)
-        # Where the loss is not LightGBM's own log loss, asking for that would get the wrong one.
-        if metric is not None and not (callable(loss) and metric == computed["log_loss"]):
-            return metric, None
-        if classifier and custom_objective:
-            computed = _RANKING if computed is _BINARY else {}
-        curve = scorer_curve(boosting, computed)
-        return (curve.metric, curve) if curve else (loss, None)
 
 
 def _count_leaves(booster: lightgbm.Booster, n_iterations: int) -> int:
@@ -347,7 +219,8 @@ def _count_leaves(booster: lightgbm.Booster, n_iterations: int) -> int:
 def _callbacks(boosting: Boosting) -> tuple[list[Any], list[Any]]:
     """Return copies of the user's callbacks: those to call before a round, and those after."""
     callbacks = copy.deepcopy(boosting.train.params.get("callbacks") or [])
-    if any(isinstance(callback, _EarlyStoppingCallback) for callback in callbacks):
+    stopper = type(lightgbm.early_stopping(1))
+    if any(isinstance(callback, stopper) for callback in callbacks):
         raise ValueError(
             "The early_stopping callback is not needed, and would break the final fit on all rows. "
             "Remove it from callbacks, and set the patience with early_stopping_rounds=."
@@ -355,16 +228,6 @@ def _callbacks(boosting: Boosting) -> tuple[list[Any], list[Any]]:
     callbacks = sorted(callbacks, key=lambda callback: getattr(callback, "order", 0))
     before = [callback for callback in callbacks if getattr(callback, "before_iteration", False)]
     return before, [callback for callback in callbacks if callback not in before]
-
-
-def _first_metric(given: Any) -> Any:
-    if isinstance(given, str):
-        given = [name.strip() for name in given.split(",")]
-    elif isinstance(given, set | frozenset):
-        given = sorted(given)
-    elif not isinstance(given, list | tuple):
-        given = [given]
-    return next((metric for metric in given if str(metric).lower() not in _NO_METRIC), None)
 
 
 ADAPTER = LightGBMAdapter()

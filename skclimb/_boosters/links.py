@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy.special import expit, softmax
+
+from skclimb._typing import Column
 
 _LINKS = (
     lambda raw: raw,
@@ -16,7 +16,7 @@ _LINKS = (
 )
 
 
-def through_link(raw: np.ndarray, predicted: np.ndarray, offsets: Any) -> np.ndarray:
+def through_link(raw: np.ndarray, predicted: np.ndarray, offsets: Column) -> np.ndarray:
     """Return what `raw + offsets` predicts, given that `raw` predicts `predicted`."""
     for link in _LINKS:
         with np.errstate(over="ignore"):

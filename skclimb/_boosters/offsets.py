@@ -5,21 +5,20 @@ Without them, a booster that learnt only what the offsets leave over would be ju
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 
 from skclimb._boosters.adapter import Adapter
+from skclimb._typing import Column, Estimator, Table
 
 
 class _WithOffsets(BaseEstimator):
-    def __init__(self, adapter: Adapter, model: Any, offsets: Any) -> None:
+    def __init__(self, adapter: Adapter, model: Estimator, offsets: Column) -> None:
         self.adapter = adapter
         self.model = model
         self.offsets = offsets
 
-    def fit(self, X: Any, y: Any) -> None:
+    def fit(self, X: Table, y: Column) -> None:
         raise NotImplementedError("It stands in for a fitted booster, for scoring only.")
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -27,7 +26,7 @@ class _WithOffsets(BaseEstimator):
 
 
 class _Regressor(RegressorMixin, _WithOffsets):
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         return self.adapter.predict_with_offsets(self.model, "predict", X, self.offsets)
 
 
@@ -36,13 +35,13 @@ class _Classifier(ClassifierMixin, _WithOffsets):
     def classes_(self) -> np.ndarray:
         return self.model.classes_
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         return self.adapter.predict_with_offsets(self.model, "predict_proba", X, self.offsets)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
-def with_offsets(adapter: Adapter, model: Any, offsets: Any) -> Any:
+def with_offsets(adapter: Adapter, model: Estimator, offsets: Column) -> Estimator:
     """Return a stand-in for a fitted booster, for exactly the rows that `offsets` belong to."""
     return (_Classifier if is_classifier(model) else _Regressor)(adapter, model, offsets)

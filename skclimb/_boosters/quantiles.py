@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sklearn.metrics import make_scorer, mean_pinball_loss
 
+from skclimb._typing import Scorer
 from skclimb.metrics import mean_expectile_loss
 
 
@@ -15,7 +16,7 @@ class Quantile(NamedTuple):
     kind: Literal["quantile", "expectile"]
     level: float
 
-    def scorer(self) -> Any:
+    def scorer(self) -> Scorer:
         loss = mean_pinball_loss if self.kind == "quantile" else mean_expectile_loss
         return make_scorer(loss, alpha=self.level, greater_is_better=False)
 

@@ -17,6 +17,8 @@ from sklearn.utils._param_validation import (
 )
 from sklearn.utils._repr_html.estimator import _VisualBlock as VisualBlock
 
+from skclimb._typing import Estimator
+
 __all__ = [
     "HasMethods",
     "Interval",
@@ -30,26 +32,26 @@ __all__ = [
 ]
 
 
-def check_params(estimator: Any, constraints: dict[str, Any]) -> None:
+def check_params(estimator: Estimator, constraints: dict[str, Any]) -> None:
     validate_parameter_constraints(
         constraints, estimator.get_params(deep=False), type(estimator).__name__
     )
 
 
-def check_own_params(estimator: Any) -> None:
+def check_own_params(estimator: Estimator) -> None:
     """Run the check with which a scikit-learn estimator's `fit` begins."""
     if hasattr(estimator, "_parameter_constraints"):
         estimator._validate_params()
 
 
-def full_repr(estimator: Any) -> str:
+def full_repr(estimator: BaseEstimator) -> str:
     """Return the repr without the cut that scikit-learn makes in the middle of a long one."""
     if type(estimator).__repr__ is BaseEstimator.__repr__:
         return estimator.__repr__(N_CHAR_MAX=sys.maxsize)
     return repr(estimator)
 
 
-def hidden_shuffle(estimator: Any, seed: int, classifier: bool) -> Any:
+def hidden_shuffle(estimator: Estimator, seed: int, classifier: bool) -> Any:
     """Return the seeded `cv` for an estimator that shuffles with no seed to set, else None.
 
     From scikit-learn 1.9, TargetEncoder takes its seed only through a splitter.

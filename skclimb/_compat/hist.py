@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skclimb._typing import Estimator, Table
+
 
 class Round(NamedTuple):
     """A model in training, with its raw predictions for the validation rows."""
 
-    model: Any
+    model: Estimator
     raw: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None
@@ -25,7 +27,7 @@ class Round(NamedTuple):
         """Return the training loss on the validation rows."""
         return float(self.model._loss(self.y, self.raw, sample_weight=weights))
 
-    def estimator(self, X_val: Any) -> Any:
+    def estimator(self, X_val: Table) -> Estimator:
         """Return the model so far, as an estimator that knows its predictions for `X_val`."""
         view = object.__new__(type(self.model))
         vars(view).update(vars(self.model), _in_fit=False)
@@ -38,12 +40,14 @@ class Round(NamedTuple):
 
 
 @contextmanager
-def watching_rounds(model: Any, keep_going: Callable[[Round], bool]) -> Iterator[None]:
+def watching_rounds(model: Estimator, keep_going: Callable[[Round], bool]) -> Iterator[None]:
     """Replace the stopping rule of a fit with `scoring="loss"`, sparing its training loss."""
+
+    cls: Any = type(model)
 
     def should_stop(**state: Any) -> bool:
         if model.verbose >= 2:  # each round prints the losses that the model's own rule records
-            type(model)._check_early_stopping_loss(model, **state)
+            cls._check_early_stopping_loss(model, **state)
         if not model._predictors:  # the first call scores the intercept
             return False
         names = "raw_predictions_val", "y_val", "sample_weight_val"
@@ -58,7 +62,7 @@ def watching_rounds(model: Any, keep_going: Callable[[Round], bool]) -> Iterator
 
 @contextmanager
 def sharing_bins(
-    model: Any, shared: Callable[[Hashable, Callable[[], Any]], Any]
+    model: Estimator, shared: Callable[[Hashable, Callable[[], Any]], Any]
 ) -> Iterator[None]:
     """Take the encoded and the binned rows, and the attributes they come with, from `shared`."""
 
@@ -82,12 +86,12 @@ def sharing_bins(
         del model._preprocess_X, model._bin_data
 
 
-def leaves_by_round(model: Any) -> list[int]:
+def leaves_by_round(model: Estimator) -> list[int]:
     """Return the number of leaves that each round added."""
     return [sum((len(tree.nodes) + 1) // 2 for tree in trees) for trees in model._predictors]
 
 
-def keep_rounds(model: Any, n_rounds: int) -> None:
+def keep_rounds(model: Estimator, n_rounds: int) -> None:
     """Cut a model, in place, to what a fit of `n_rounds` without stopping leaves."""
     del model._predictors[n_rounds:]
     model.do_early_stopping_ = False

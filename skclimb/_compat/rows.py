@@ -8,11 +8,13 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _num_samples
 
+from skclimb._typing import Table
 
-def count_rows(table: Any) -> int:
+
+def count_rows(table: Table) -> int:
     return int(_num_samples(table))
 
 
-def take(table: Any, positions: np.ndarray, axis: int = 0) -> Any:
+def take(table: Table, positions: np.ndarray, axis: int = 0) -> Any:
     """Return a copy of the rows (or columns) at `positions`, of the same type as `table`."""
     return _safe_indexing(table, positions, axis=axis)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.metrics._scorer import _SCORERS, _PassthroughScorer, _Scorer
 
+from skclimb._typing import Scorer, Scoring
+
 
 class ScorerParts(NamedTuple):
     """The arguments that `make_scorer` was given."""
@@ -20,9 +22,9 @@ class ScorerParts(NamedTuple):
     response_methods: tuple[str, ...]
 
 
-def scorer_parts(scoring: Any) -> ScorerParts | None:
+def scorer_parts(scoring: Scoring | None) -> ScorerParts | None:
     """Take apart a scorer or a scorer's name; None for anything else."""
-    scorer = _SCORERS.get(scoring) if isinstance(scoring, str) else scoring
+    scorer: Any = _SCORERS.get(scoring) if isinstance(scoring, str) else scoring
     if type(scorer) is not _Scorer:  # a subclass may score in its own way
         return None
     methods = scorer._response_method
@@ -45,7 +47,7 @@ def positive_label(parts: ScorerParts, classes: Any) -> Any:
     return lesser if defaults["pos_label"] == lesser else greater
 
 
-def scorer_for_labels(scoring: Any, classes: Any) -> Any:
+def scorer_for_labels(scoring: Scoring | None, classes: Any) -> Any:
     """Return the scorer, told its positive class if scikit-learn's default of 1 is no label."""
     scorer, parts = get_scorer(scoring), scorer_parts(scoring)
     if parts is None or classes is None or len(classes) != 2 or 1 in classes.tolist():
@@ -56,12 +58,12 @@ def scorer_for_labels(scoring: Any, classes: Any) -> Any:
     return scorer
 
 
-def self_scoring_estimator(scorer: Any) -> Any:
+def self_scoring_estimator(scorer: Scorer) -> Any:
     """The estimator whose own `score` a scorer stands for, else None."""
     return scorer._estimator if isinstance(scorer, _PassthroughScorer) else None
 
 
-def scorer_name(scoring: Any) -> str | None:
+def scorer_name(scoring: Scoring | None) -> str | None:
     """The scikit-learn name that a string or a scorer object is equal to, else None."""
     parts = scorer_parts(scoring)
     if parts is None:

@@ -8,7 +8,8 @@ from sklearn.metrics import f1_score, log_loss, mean_pinball_loss, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier
-from skclimb._boosters.xgb import _LOSSES, _loss_metric
+from skclimb._boosters import find_adapter
+from skclimb._boosters.xgb_curve import _LOSSES, loss_metric
 from tests.boosters.helpers import (
     CAT,
     HIST,
@@ -127,7 +128,8 @@ def test_xgboosts_losses_are_its_default_metrics(objective):
     except XGBoostError as error:
         assert "Unknown objective" in str(error)
         pytest.skip("this XGBoost lacks the objective")
-    assert list(model.evals_result()["validation_0"]) == [_loss_metric(model, fold.train)]
+    expected = loss_metric(find_adapter(model), model, fold.train)
+    assert list(model.evals_result()["validation_0"]) == [expected]
 
 
 @pytest.mark.parametrize(
