@@ -272,10 +272,11 @@ def _default_params(cls: type) -> Params:
 
 @lru_cache(maxsize=64)
 def _constructor_params(cls: type) -> frozenset[str]:
+    constructors = [vars(base).get("__init__") for base in cls.__mro__]
     return frozenset(
         name
-        for base in cls.__mro__
-        if inspect.isfunction(constructor := vars(base).get("__init__"))
+        for constructor in constructors
+        if inspect.isfunction(constructor)
         for name, param in inspect.signature(constructor).parameters.items()
         if param.kind in (param.POSITIONAL_OR_KEYWORD, param.KEYWORD_ONLY) and name != "self"
     )

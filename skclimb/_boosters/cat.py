@@ -132,8 +132,7 @@ class CatBoostAdapter(Adapter):
         train, valid = boosting.train, boosting.valid
         pool = training_pool(self, model, boosting)
         labels = np.ravel(train.y) if isinstance(model, catboost.CatBoostClassifier) else ()
-        n_classes = boosting.shared("catboost classes", lambda: len(set(labels)))
-        loss = self._loss(model, n_classes)
+        loss = self._loss(model, n_classes=len(set(labels)))
         curve, curve_rows = choose_curve(self, model, boosting, loss, pool)
         monitor = Monitor(curve, loss, boosting)
         params = {

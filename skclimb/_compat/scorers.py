@@ -1,4 +1,4 @@
-"""Look inside scikit-learn's scorers, which expose neither their metric nor their sign."""
+"""The insides of scikit-learn's scorers, which expose neither their metric nor their sign."""
 
 from __future__ import annotations
 
