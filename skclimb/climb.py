@@ -13,7 +13,7 @@ from skclimb._climb.ready_made.member_warnings import (
 )
 from skclimb._climb.ready_made.read import read_table
 from skclimb._climb.target import label_column
-from skclimb._folds.splits import draw_splits
+from skclimb._folds.splits import draw_folds
 from skclimb._progress import Progress
 from skclimb._targets import as_text
 from skclimb._typing import Column, Cv, RandomState, Scoring
@@ -128,11 +128,11 @@ def hill_climb(
     folds = None
     if cv is not None or groups is not None:
         strata = y if classes is None else as_text(label_column(y))
-        splits = draw_splits(
+        again, splits = draw_folds(
             cv, strata, groups, classifier=classes is not None, random_state=random_state
         )
         folds = [test for _, test in splits]
-        del splits  # the training rows take more memory than a climb on squared error
+        del again, splits  # the training rows take more memory than a climb on squared error
     with Progress(verbose) as progress:
         result = climb(
             sample.predictions,

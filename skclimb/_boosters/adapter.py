@@ -238,8 +238,8 @@ class Adapter(ABC):
         """Return the quantiles or expectiles that the estimator's loss aims at, if any."""
         return []
 
-    def encodes_targets(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
-        """Return whether it makes features from the targets, whatever their rows' weights."""
+    def ignores_weights(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
+        """Return whether it encodes targets or counts classes without regard to rows' weights."""
         return False
 
     def check_predicts(self, estimator: Estimator) -> None:  # noqa: B027

@@ -179,7 +179,7 @@ class CatBoostAdapter(Adapter):
         weights = model.get_all_params().get("class_weights")
         return dict(zip(model.classes_.tolist(), weights, strict=True)) if weights else None
 
-    def encodes_targets(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
+    def ignores_weights(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
         return bool(special_columns(self, estimator, fit_params))
 
     def default_scoring(self, estimator: Estimator) -> str | None:

@@ -113,6 +113,9 @@ class LightGBMAdapter(Adapter):
             return []
         return [Quantile("quantile", float(self.setting(estimator, "alpha", 0.9)))]
 
+    def ignores_weights(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
+        return str(self.setting(estimator, "is_unbalance")).lower() in ("true", "+")
+
     def check_predicts(self, estimator: Estimator) -> None:
         is_custom = callable(self.setting(estimator, "objective"))
         if is_custom and not self.is_overridden(estimator, "predict_proba"):

@@ -206,9 +206,8 @@ def _configured_params(objective: str) -> frozenset[str]:
     """Return the parameters in XGBoost's own account of a booster, new ones included."""
     names: set[str] = set()
     with suppress(ValueError):  # a function, or it needs more to be set
-        booster = xgboost.Booster(
-            {"objective": objective, "num_feature": 1, "validate_parameters": False}
-        )
+        one_cell = xgboost.DMatrix(np.zeros((1, 1)))  # the booster does not keep it alive
+        booster = xgboost.Booster({"objective": objective}, [one_cell])
         json.loads(booster.save_config(), object_hook=lambda part: names.update(part))
     return frozenset(names)
 

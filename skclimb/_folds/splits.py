@@ -41,19 +41,6 @@ def seeded_splitter(splitter: Any, seed: int) -> Any:
     return splitter
 
 
-def draw_splits(
-    cv: Cv,
-    y: Column,
-    groups: Column | None,
-    *,
-    classifier: bool,
-    random_state: RandomState,
-    X: Table | None = None,
-) -> list[Split]:
-    """Return each fold's training and held-out row positions."""
-    return draw_folds(cv, y, groups, classifier=classifier, random_state=random_state, X=X)[1]
-
-
 def draw_folds(
     cv: Cv,
     y: Column,
@@ -64,7 +51,7 @@ def draw_folds(
     X: Table | None = None,
 ) -> tuple[Any, list[Split]]:
     """Return a `cv` that gives the same splits on every use, and those splits."""
-    X = np.empty((count_rows(y), 0)) if X is None else X
+    X = np.empty((count_rows(np.asarray(y)), 0)) if X is None else X
     n_rows = count_rows(X)
     codes = None if groups is None else _group_codes(groups, n_rows)
     if cv is None or isinstance(cv, Integral):

@@ -53,7 +53,9 @@ def needs_weightless_rows_dropped(estimator: Estimator, fit_params: Params) -> b
     params = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
     for path, part in nested_estimators(estimator):
         adapter = find_adapter(part)
-        if adapter is not None and adapter.encodes_targets(part, params):
+        if adapter is not None and adapter.ignores_weights(part, params):
+            return True
+        if isinstance(vars(part).get("class_weight"), str):  # "balanced" may count every row
             return True
         if path and (hasattr(part, "transform") or hasattr(part, "fit_resample")):
             return True

@@ -15,7 +15,7 @@ from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
 from skclimb._nesting import final_estimator
 from skclimb._training.job import Job, Result
-from skclimb._typing import Scoring
+from skclimb._typing import Scorer, Scoring
 
 _SLIGHT_GAIN = 0.1
 _OWN_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
@@ -47,14 +47,13 @@ def warn_of_rounds(job: Job, result: Result, label: str) -> None:
         )
 
 
-def warn_of_useless_winner(
-    result: Result, name: str, scorer: Scoring | None, data: Dataset
-) -> None:
+def warn_of_useless_winner(result: Result, name: str, scorer: Scorer, data: Dataset) -> None:
     """Compare a search's winner with a constant, fold by fold."""
     scored = self_scoring_estimator(scorer)
+    scoring: Scoring | None = scorer
     if scored is not None:
-        scorer = _OWN_SCORES.get(getattr(type(final_estimator(scored)), "score", None))
-    parts = scorer_parts(scorer)
+        scoring = _OWN_SCORES.get(getattr(type(final_estimator(scored)), "score", None))
+    parts = scorer_parts(scoring)
     if parts is None:
         return  # a function of (estimator, X, y) may need more than predictions
     if data.classes is None and np.asarray(data.y).dtype.kind not in "iuf":
@@ -65,14 +64,14 @@ def warn_of_useless_winner(
             score_predictions(
                 np.tile(constant, (len(rows), 1)),
                 data.y[rows],
-                scoring=scorer,
+                scoring=scoring,
                 classes=data.classes,
                 sample_weight=data.cut(data.weights, rows),
             )
             for _, rows in data.splits
         ]
 
-    constant = constant_scores(read_target(data.y, data.classes, data.weights), scorer, score)
+    constant = constant_scores(read_target(data.y, data.classes, data.weights), scoring, score)
     if constant is None:
         return
     scores = result.scores(name)

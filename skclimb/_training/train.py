@@ -22,7 +22,7 @@ from skclimb._boosters import Adapter, Boosted, Boosting, Rows, find_adapter, sa
 from skclimb._boosters.offsets import with_offsets
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import Fold, features, preprocess
-from skclimb._folds.splits import draw_splits, within_groups
+from skclimb._folds.splits import draw_folds, within_groups
 from skclimb._folds.weights import scorer_takes_weights
 from skclimb._nesting import final_estimator
 from skclimb._threads import Cores, limited, own_share
@@ -136,7 +136,7 @@ class _Training:
         if not given:
             X, y, _ = fold_data.train
             stratify = is_classifier(model) and np.ndim(y) == 1
-            model.cv = draw_splits(model.cv, y, groups, classifier=stratify, random_state=0, X=X)
+            _, model.cv = draw_folds(model.cv, y, groups, classifier=stratify, random_state=0, X=X)
         yield given
         model.cv = own
 
@@ -234,7 +234,7 @@ def boost_fold(adapter: Adapter, booster: Estimator, boosting: Boosting) -> Boos
     """Boost a `stoppable` estimator in the calling thread, until told to stop."""
     model = adapter.copy(booster)
     adapter.suit_features(model, boosting.train.X)
-    if type(model).fit is not adapter.library_class(model).fit:
+    if adapter.is_overridden(model, "fit"):
         return boost_by_refitting(adapter, model, boosting)
     return adapter.boost(model, boosting)
 

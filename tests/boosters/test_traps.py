@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss, mean_absolute_error
 from xgboost.callback import EarlyStopping, LearningRateScheduler
 
 from skclimb._boosters import find_adapter
+from skclimb._boosters.xgb import _configured_params
 from tests.boosters.helpers import CAT, HIST, LGBM, XGB, Fold, prepare, table, with_categories
 
 
@@ -267,7 +268,9 @@ def test_xgboost_without_its_default_metric(scoring):
     assert cut.get_params()["disable_default_eval_metric"] is True
 
 
+@pytest.mark.filterwarnings("error")
 def test_xgboost_knows_the_parameters_of_its_own_version():
+    _configured_params.cache_clear()
     config = json.loads(XGB.make(n_estimators=1).fit(*table()).get_booster().save_config())
     booster = config["learner"]["gradient_booster"]
     for name in {**booster["tree_train_param"], **booster["gbtree_train_param"]}:

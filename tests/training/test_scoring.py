@@ -172,6 +172,26 @@ def test_rows_without_weight_teach_nothing(kind, is_blend):
     np.testing.assert_allclose(clean, spoilt, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("library", "params"),
+    [
+        (LGBM, {"is_unbalance": True}),
+        (LGBM, {"class_weight": "balanced"}),
+        (CAT, {"auto_class_weights": "Balanced"}),
+        (HIST, {"class_weight": "balanced"}),
+    ],
+    ids=str,
+)
+def test_rows_without_weight_do_not_balance_the_classes(library, params):
+    w = (np.arange(600) % 3 > 0) * 1.0
+    model = search(library.make("binary", **params), cv=np.arange(600) % 2)
+    clean, spoilt = (
+        clone(model).fit(X, labels, sample_weight=w).predict_proba(X)
+        for labels in (CODES, np.where(w, CODES, 1))
+    )
+    np.testing.assert_allclose(clean, spoilt, rtol=1e-6)
+
+
 NO_POSITIVE_IN_FOLD_1 = np.where((np.arange(600) % 3 == 1) & (CODES == 1), 0, np.arange(600) % 3)
 
 
