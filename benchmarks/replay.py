@@ -44,7 +44,7 @@ class Replay:
         self.screened_fold = seed % 3
         y = recording["y_oof"]
         options = {"sample_weight": None, "groups": None, "params": {}, "cv": 3, "seed": 0}
-        self.data = build_dataset(y[:, None], y, kind="regressor", **options)
+        self.data = build_dataset(y[:, None], y, estimator_type="regressor", **options)
         rates = {"learning_rate": [candidate["rate"] for candidate in self.candidates]}
         search = EarlyStoppingRandomSearch(XGBRegressor(), rates, max_rounds=MAX_ROUNDS)
         self.plan = Plan(search, self.data, Seed.draw(0), Job(search) if for_blend else None)

@@ -20,13 +20,13 @@ from skclimb._compat.rows import take
 from skclimb._folds.dataset import Dataset, build_dataset
 from skclimb._folds.row_order import warn_of_row_order
 from skclimb._folds.weights import scorer_takes_weights, weight_param
-from skclimb._nesting import final_estimator
 from skclimb._progress import Progress
 from skclimb._running.cache import Memory, open_cache
 from skclimb._running.runner import Runner
 from skclimb._seeds import Seed
 from skclimb._targets import as_text
 from skclimb._typing import Column, Cv, Estimator, Params, Scorer, Table
+from skclimb._wrappers import final_estimator
 
 COMMON_CONSTRAINTS: dict[str, Any] = {
     "cv": ["cv_object"],
@@ -66,7 +66,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         data = build_dataset(
             X,
             y,
-            kind=get_tags(self).estimator_type,
+            estimator_type=get_tags(self).estimator_type,
             sample_weight=sample_weight,
             groups=groups,
             params=params,
@@ -76,7 +76,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         warn_of_row_order(cv, data)
         return data
 
-    def _splitter(self) -> Any:
+    def _splitter(self) -> Cv:
         return self.cv
 
     @contextmanager
@@ -118,7 +118,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         with config_context(enable_metadata_routing=False):
             return scorer(model, self._as_in_fit(X), y, **weights)
 
-    def _as_in_fit(self, X: Table) -> Any:
+    def _as_in_fit(self, X: Table) -> Table:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
         names = _column_names(X)
         shape: Any = getattr(X, "shape", ())

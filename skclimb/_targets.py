@@ -6,8 +6,48 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import column_or_1d
 
 from skclimb._typing import Column
+
+
+def read_for_estimator(y: Column, n_rows: int, estimator_type: str | None) -> np.ndarray:
+    """Return the target of a scikit-learn estimator of that type, for a table of `n_rows`."""
+    values = np.asarray(y)
+    if values.ndim not in {1, 2} or len(values) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: X has {n_rows:,} rows and y has "
+            f"shape {values.shape}. Give a dense y with one row for each row of X."
+        )
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = column_or_1d(values, warn=True)
+    if estimator_type == "regressor":
+        return read_numbers(values, parse_text=True)
+    if estimator_type == "classifier":
+        return read_labels(values)
+    check_no_missing(values, "y")
+    return values
+
+
+def find_classes(y: np.ndarray) -> np.ndarray:
+    label_type = type_of_target(y)
+    if label_type not in {"binary", "multiclass"}:
+        raise ValueError(
+            f"Unknown label type: {label_type}. A classifier needs class labels in y; for a "
+            "continuous target use a regressor."
+        )
+    return sorted_classes(y)
+
+
+def label_column(y: Column) -> np.ndarray:
+    labels = read_labels(y)
+    if labels.ndim != 1 and labels.shape[1:] != (1,):
+        raise ValueError(
+            f"y has shape {labels.shape}, but classification takes one label per row. If it is "
+            "one-hot, pass y.argmax(axis=1)."
+        )
+    return labels.ravel()
 
 
 def read_numbers(y: Column, *, parse_text: bool) -> np.ndarray:
@@ -22,12 +62,14 @@ def read_numbers(y: Column, *, parse_text: bool) -> np.ndarray:
     if values.dtype.kind in "iuf":
         return values
     try:
-        return values.astype(np.float64) if parse_text else as_floats(values, "y")
+        numbers = values.astype(np.float64) if parse_text else as_floats(values, "y")
     except (TypeError, ValueError) as error:
         raise ValueError(
             "A regression needs a numeric y. For class labels, use a "
             "classifier, or a classification metric such as scoring='neg_log_loss'."
         ) from error
+    check_no_missing(numbers, "y")  # infinity shows only once it is a float
+    return numbers
 
 
 def read_labels(y: Column) -> np.ndarray:
@@ -57,7 +99,10 @@ def sorted_classes(labels: np.ndarray) -> np.ndarray:
 def read_weights(sample_weight: Column | None, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = as_floats(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    given = np.asarray(sample_weight)
+    is_text = given.dtype.kind == "U" or isinstance(next(given.flat, None), str)
+    weights = as_floats(given.astype(np.float64) if is_text else sample_weight, "sample_weight")
+    weights = weights.astype(np.float64, copy=False)
     if weights.shape not in {(n_rows,), (n_rows, 1)}:
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but there are {n_rows:,} rows. Give one "

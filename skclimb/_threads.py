@@ -18,8 +18,8 @@ from sklearn.frozen import FrozenEstimator
 from threadpoolctl import ThreadpoolController
 
 from skclimb._boosters import find_adapter
-from skclimb._nesting import nested_estimators
 from skclimb._typing import Estimator
+from skclimb._wrappers import nested_estimators
 
 _T = TypeVar("_T")
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from skclimb._climb.constant import warn_if_no_better_than_constant
-from skclimb._climb.engine import climb
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.ready_made.formats import RawPredictions, check_aligned
-from skclimb._climb.ready_made.member_warnings import (
+from skclimb._climb.reading.formats import RawPredictions, check_aligned
+from skclimb._climb.reading.read import read_table
+from skclimb._climb.run import climb
+from skclimb._climb_warnings import (
     warn_if_classes_swapped,
     warn_if_in_sample,
+    warn_if_no_better_than_constant,
     warn_if_reversed,
 )
-from skclimb._climb.ready_made.read import read_table
-from skclimb._climb.target import label_column
 from skclimb._folds.splits import draw_folds
 from skclimb._progress import Progress
-from skclimb._targets import as_text
+from skclimb._targets import as_text, label_column
 from skclimb._typing import Column, Cv, RandomState, Scoring
 from skclimb.result import HillClimbResult
 
@@ -134,7 +133,7 @@ def hill_climb(
         folds = [test for _, test in splits]
         del again, splits  # the training rows take more memory than a climb on squared error
     with Progress(verbose) as progress:
-        result = climb(
+        found = climb(
             sample.predictions,
             y,
             names=sample.predictions.names,
@@ -147,6 +146,7 @@ def hill_climb(
             random_state=random_state,
             progress=progress,
         )
+    result = HillClimbResult(**found)
     result._details["layout"] = vars(layout)
     warn_if_in_sample(sample, result)
     if classes is not None and len(classes) == 2:

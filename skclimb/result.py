@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.predictions import Predictions
-from skclimb._climb.ready_made.formats import RawPredictions
-from skclimb._climb.ready_made.layout import Layout
+from skclimb._climb.reading.formats import RawPredictions
+from skclimb._climb.reading.layout import Layout
 from skclimb.summary import Summary
 
 

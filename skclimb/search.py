@@ -22,7 +22,6 @@ from skclimb._base import CrossValidating, warn_of_unweighted
 from skclimb._boosters import find_adapter, is_booster
 from skclimb._compat.estimators import VisualBlock
 from skclimb._folds.weights import split_off_weights
-from skclimb._nesting import final_estimator, fitted_final
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
@@ -32,9 +31,10 @@ from skclimb._search.results import record_results
 from skclimb._seeds import Seed
 from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
-from skclimb._training.evaluate import ClimbScorer
 from skclimb._training.job import Job
+from skclimb._training.score_fold import ClimbScorer
 from skclimb._typing import Column, Cv, Estimator, Params, RandomState, Scoring, SupportsFit, Table
+from skclimb._wrappers import final_estimator, fitted_final
 from skclimb.labels import LabelEncodedClassifier
 
 
@@ -225,8 +225,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
         sample_weight, params = split_off_weights(self.estimator, sample_weight, params)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
         plan = Plan(self, data, seed)
-        finals = (final_estimator(each.job.estimator) for each in plan.candidates)
-        warn_of_unweighted(data, {type(final).__name__: final for final in finals})
+        last_steps = (final_estimator(each.job.estimator) for each in plan.candidates)
+        warn_of_unweighted(data, {type(step).__name__: step for step in last_steps})
         with self._runner(data, seed) as runner:
             Race(plan, runner, "search").run()
             self._start_fitted_state(data)
@@ -275,6 +275,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
             member = replace(member, scorers={"score": ClimbScorer(scoring, runner.data.classes)})
         seed = seed if self.random_state is None else Seed.draw(self.random_state)
         plan = Plan(self, runner.data, seed, as_member=member, follows_scoring=follows_scoring)
+        warn_of_unweighted(runner.data, {name: plan.candidates[0].job.estimator})
         runner = runner.with_fallbacks(self.n_jobs, self.memory, seeded=seed.is_given)
 
         def search() -> Iterator[Candidate]:

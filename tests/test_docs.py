@@ -93,7 +93,9 @@ def test_the_trace_of_a_fit_matches_the_call_stack(monkeypatch):
         if Path(frame.filename).is_relative_to(package)
     ]
     traced = re.findall(r"^\d+\. `(\S+)`, `(?:\w+\.)?(\w+)`", prose(ROOT / "CONTRIBUTING.md"), re.M)
-    assert len(traced) == 10 and traced == [call for call in called if call in traced]
+    assert len(traced) == 10 and traced == [
+        call for call in dict.fromkeys(called) if call in traced
+    ]
     assert {file for file, _ in traced} == {file for file, _ in called}
     assert len({file for file, _ in called}) <= 5
 

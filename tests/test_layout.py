@@ -27,12 +27,14 @@ LAYERS = [
     "_training",
     "labels",
     "climb",
+    "_climb_warnings",
+    "result",
     "_folds",
     "_climb",
     "summary",
     "_threads",
     "_boosters",
-    "_nesting",
+    "_wrappers",
     "metrics",
     "_progress",
     "_seeds",
@@ -79,10 +81,10 @@ def private_uses(file):
 
 @pytest.mark.parametrize("file", FILES)
 def test_imports(file):
-    layer = file.removesuffix(".py").split("/")[0].replace("result", "_climb")
+    layer = file.removesuffix(".py").split("/")[0]
     for top, *rest in imports(file):
         if top == "skclimb":
-            part = rest[0].replace("result", "_climb")  # the climb builds its result
+            part = rest[0]
             imported = part if part in LAYERS else "__init__"
             assert LAYERS.index(imported) >= LAYERS.index(layer), rest
         if top == "sklearn" and layer != "_compat":

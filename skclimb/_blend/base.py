@@ -14,6 +14,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._base import COMMON_CONSTRAINTS
+from skclimb._blend.estimators_param import HasMembers, active, check_names
 from skclimb._blend.members import (
     check_member,
     check_member_params,
@@ -21,20 +22,20 @@ from skclimb._blend.members import (
     plan_members,
     searches_splitter,
 )
-from skclimb._blend.naming import HasMembers, active, check_names
 from skclimb._blend.out_of_fold import Failures, Member, cross_validate, out_of_fold
-from skclimb._climb.constant import warn_if_no_better_than_constant
-from skclimb._climb.engine import check_climb, climb, score_predictions
 from skclimb._climb.options import ClimbOptions
+from skclimb._climb.run import check_climb, climb, score_predictions
+from skclimb._climb_warnings import warn_if_no_better_than_constant
 from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
 from skclimb._compat.scorers import scorer_for_labels
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import unwrap
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
 from skclimb._seeds import Seed
-from skclimb._training.evaluate import predictions_of
+from skclimb._training.score_fold import predictions_of
 from skclimb._typing import Column, Cv, Estimator, RandomState, Scoring, SupportsFit, Table
+from skclimb._wrappers import unwrap
+from skclimb.result import HillClimbResult
 from skclimb.summary import Summary
 
 _CONSTRAINTS = {
@@ -178,10 +179,10 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             if self.on_error == "raise":
                 check_member_params(name, estimator)
 
-    def _splitter(self) -> Any:
+    def _splitter(self) -> Cv:
         return searches_splitter(active(self.estimators)) if self.cv is None else self.cv
 
-    def _chosen_scoring(self) -> Any:
+    def _chosen_scoring(self) -> Scoring | None:
         """Return `scoring` or the members' quantile loss; None leaves it to the task."""
         if self.scoring is None and not is_classifier(self):
             return members_quantile_scorer(active(self.estimators))
@@ -206,7 +207,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             members = [member for member in members if member.name not in failures.reasons]
             failures.check_some_remain(members)
             predictions = out_of_fold(members, data)
-            result = climb(
+            found = climb(
                 predictions,
                 data.y,
                 names=[member.name for member in members],
@@ -219,6 +220,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
                 random_state=seed.value,
                 progress=runner.progress,
             )
+            result = HillClimbResult(**found)
             selected = [members[at] for at in np.flatnonzero(result.counts)]
             needed = [member for member in selected if member.name not in models]
             models |= self._models(needed, runner, failures)

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
@@ -15,7 +14,6 @@ from skclimb._base import warn_of_unweighted
 from skclimb._boosters import safe_clone
 from skclimb._compat.estimators import check_own_params, full_repr
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb._running.fingerprint.digests import passing_fingerprint
 from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
@@ -31,8 +29,9 @@ from skclimb._training.configure import (
     with_stopping,
 )
 from skclimb._training.job import Job
-from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
-from skclimb._typing import Estimator, Scoring
+from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb._typing import Cv, Estimator, Scorer, Scoring
+from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb.search import EarlyStoppingRandomSearch
 
 
@@ -68,7 +67,7 @@ def check_member_params(name: str, estimator: Estimator) -> None:
             raise type(error)(f"Member {name!r}: {error}") from error
 
 
-def searches_splitter(entries: list[tuple[str, Estimator]]) -> Any:
+def searches_splitter(entries: list[tuple[str, Estimator]]) -> Cv:
     """Return the splitter that the searches ask for: default folds in its place could leak."""
     searches = {name: final_estimator(estimator) for name, estimator in entries}
     splitters = {
@@ -85,7 +84,7 @@ def searches_splitter(entries: list[tuple[str, Estimator]]) -> Any:
     return next(iter(splitters.values()), None)
 
 
-def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Any:
+def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Scorer | None:
     """Return the scorer of the quantile that all members fit, if they fit one."""
     estimators = []
     for _, estimator in entries:
@@ -114,7 +113,7 @@ def plan_members(
                 f"member, as '{names[0]}__name'. No eval_set is needed."
             )
     planned: dict[str, Job | Iterator[Candidate]] = {}
-    searches, trained = {}, {}
+    searches = {}
     twins: Counter[str] = Counter()
     for name, given in entries:
         # Equal members must differ by seed, yet a new member must not change the others' seeds.
@@ -125,7 +124,6 @@ def plan_members(
         if isinstance(final_estimator(estimator), EarlyStoppingRandomSearch):
             searches[name] = _search_outermost(estimator)
             estimator = searches[name].estimator
-        trained[name] = estimator
         job = Job(
             estimator,
             data.folds,
@@ -144,7 +142,8 @@ def plan_members(
             )
         else:
             planned[name] = _configured(job, data, own_seed, scoring)
-    warn_of_unweighted(data, trained)
+    jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
+    warn_of_unweighted(data, {name: job.estimator for name, job in jobs.items()})
     return planned, searches
 
 
@@ -160,6 +159,7 @@ def _configured(job: Job, data: Dataset, seed: Seed, scoring: Scoring | None) ->
 def _search_outermost(estimator: Estimator) -> EarlyStoppingRandomSearch:
     """Turn a Pipeline that ends in a search into a search of that Pipeline."""
     search, prefix = copy.copy(final_estimator(estimator)), final_prefix(estimator)
+    assert isinstance(search, EarlyStoppingRandomSearch)
     search.estimator = with_final(estimator, search.estimator)
     spaces = search.param_distributions
     if prefix and spaces is not None:

@@ -1,8 +1,8 @@
 """One contract for boosting libraries, and an adapter for each."""
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import Boosted, Boosting, Rows
 from skclimb._boosters.cloning import safe_clone
+from skclimb._boosters.fold_types import Boosted, Boosting, Rows
 from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.registry import find_adapter, is_booster
 

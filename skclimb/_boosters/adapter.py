@@ -13,8 +13,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.checks import check_aliases, check_fit_params, check_spelling, is_same
+from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.links import through_link
 from skclimb._boosters.quantiles import Quantile
 from skclimb._typing import Column, Estimator, Params, Table
@@ -116,7 +116,7 @@ class Adapter(ABC):
             if name in values and not is_same(values[name], default)
         }
 
-    def store(self, estimator: Estimator, name: str, value: Any) -> None:
+    def set_one(self, estimator: Estimator, name: str, value: Any) -> None:
         """Set or `UNSET` one parameter in place, fitted or not, ignoring its aliases."""
         setattr(estimator, name, self.defaults(estimator)[name] if value is UNSET else value)
 
@@ -148,9 +148,9 @@ class Adapter(ABC):
         for name, value in params.items():
             for alias in self.aliases(name):
                 if alias in settings:
-                    self.store(estimator, alias, UNSET)
+                    self.set_one(estimator, alias, UNSET)
             if value is not UNSET:
-                self.store(estimator, name, value)
+                self.set_one(estimator, name, value)
 
     def replace(self, estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
         """Return a copy with `params` assigned."""
@@ -173,7 +173,7 @@ class Adapter(ABC):
         finally:
             self.assign(estimator, dict.fromkeys(params, UNSET))
             for name, value in before.items():
-                self.store(estimator, name, value)
+                self.set_one(estimator, name, value)
 
     def default_space(self, estimator: Estimator) -> Params:
         """Return the distributions to search when the user gives none."""

@@ -13,11 +13,11 @@ import numpy as np
 from scipy.stats import loguniform, randint, uniform
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.cat_cloning import Positions, clonable
 from skclimb._boosters.cat_curve import Monitor, choose_curve, family
 from skclimb._boosters.cat_pools import COLUMN_KINDS, make_pool, special_columns, training_pool
 from skclimb._boosters.checks import unstoppable
+from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.quantiles import Quantile
 from skclimb._compat import cat as compat
 from skclimb._typing import Estimator, Params, Table
@@ -81,7 +81,7 @@ class CatBoostAdapter(Adapter):
             settings.pop("loss_function", None)
         return settings
 
-    def store(self, estimator: Estimator, name: str, value: Any) -> None:
+    def set_one(self, estimator: Estimator, name: str, value: Any) -> None:
         if name in vars(estimator):  # a subclass's own parameter
             setattr(estimator, name, value)
         elif value is UNSET or value is None or (name == "thread_count" and value == -1):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._boosters.boosting import UNSET
+from skclimb._boosters.fold_types import UNSET
 from skclimb._typing import Params
 
 #: Lists or dicts with a number for each feature, which CatBoost also takes as text.

@@ -8,8 +8,8 @@ from typing import Any
 import catboost
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import UNSET, Boosting, Rows, sharing_key
 from skclimb._boosters.curves import Curve, loss_weights, own_curve, scorer_curve
+from skclimb._boosters.fold_types import UNSET, Boosting, Rows, sharing_key
 from skclimb._compat.cat import is_maximizable_metric
 from skclimb._typing import Estimator
 

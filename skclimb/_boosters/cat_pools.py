@@ -8,7 +8,7 @@ from typing import Any
 import catboost
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import Boosting, Rows, sharing_key
+from skclimb._boosters.fold_types import Boosting, Rows, sharing_key
 from skclimb._typing import Estimator, Params
 
 COLUMN_KINDS = ("cat_features", "text_features", "embedding_features")

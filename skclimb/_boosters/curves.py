@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skclimb._boosters.boosting import Boosting, Rows
+from skclimb._boosters.fold_types import Boosting, Rows
 
 
 class Curve(NamedTuple):

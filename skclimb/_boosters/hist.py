@@ -12,8 +12,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.metrics import check_scoring
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.curves import loss_weights, own_curve, resolve_class_weight, scorer_curve
+from skclimb._boosters.fold_types import Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.quantiles import Quantile
 from skclimb._compat import hist
 from skclimb._compat.scorers import scorer_for_labels

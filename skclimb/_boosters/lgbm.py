@@ -14,9 +14,9 @@ from lightgbm.callback import CallbackEnv
 from scipy.stats import loguniform, uniform
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.checks import unstoppable
 from skclimb._boosters.curves import resolve_class_weight
+from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.lgbm_bins import shared_bins
 from skclimb._boosters.lgbm_curve import Monitor
 from skclimb._boosters.quantiles import Quantile
@@ -60,7 +60,7 @@ class LightGBMAdapter(Adapter):
             name: value for name, value in extra if name not in listed and value is not None
         }
 
-    def store(self, estimator: Estimator, name: str, value: Any) -> None:
+    def set_one(self, estimator: Estimator, name: str, value: Any) -> None:
         listed = self.defaults(estimator)
         if value is UNSET and name not in listed:
             compat.keyword_params(estimator).pop(name, None)
@@ -75,7 +75,7 @@ class LightGBMAdapter(Adapter):
         for name, value in params.items():
             for alias in self.aliases(name):
                 if alias != name and alias in listed:
-                    self.store(estimator, alias, value)
+                    self.set_one(estimator, alias, value)
 
     def configure(self, estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
         twin = super().configure(estimator, params)
@@ -92,7 +92,7 @@ class LightGBMAdapter(Adapter):
         for name in self.defaults(estimator).keys() - settings.keys():
             value = self.setting(estimator, name)
             if value is not None:
-                self.store(twin, name, value)
+                self.set_one(twin, name, value)
         return twin
 
     def quiet(self, estimator: Estimator) -> Estimator:

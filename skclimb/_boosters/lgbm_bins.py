@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.preprocessing import LabelEncoder
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import Boosting, sharing_key
+from skclimb._boosters.fold_types import Boosting, sharing_key
 from skclimb._compat import lgbm as compat
 from skclimb._typing import Estimator
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import Boosting
 from skclimb._boosters.curves import Curve, log_loss, loss_weights, own_curve, scorer_curve
+from skclimb._boosters.fold_types import Boosting
 from skclimb._typing import Estimator, Params
 
 #: LightGBM's name for a metric, or a function as the wrapper's `eval_metric` takes it.

@@ -16,9 +16,9 @@ from sklearn.base import is_classifier
 from xgboost.callback import EarlyStopping
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import UNSET, Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.checks import unstoppable
 from skclimb._boosters.curves import n_outputs
+from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.xgb_curve import LOGISTIC, Monitor
 from skclimb._compat import xgb as compat
@@ -89,9 +89,9 @@ class XGBoostAdapter(Adapter):
         extra = getattr(estimator, "kwargs", None) or {}
         return super().settings(estimator) | {k: v for k, v in extra.items() if v is not None}
 
-    def store(self, estimator: Estimator, name: str, value: Any) -> None:
+    def set_one(self, estimator: Estimator, name: str, value: Any) -> None:
         if name in vars(estimator):
-            super().store(estimator, name, value)
+            super().set_one(estimator, name, value)
         elif value is UNSET:
             estimator.kwargs.pop(name, None)
         else:

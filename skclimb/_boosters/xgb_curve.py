@@ -11,7 +11,6 @@ import xgboost
 from xgboost.callback import EarlyStopping, TrainingCallback
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._boosters.boosting import UNSET, Boosting, Rows
 from skclimb._boosters.curves import (
     Curve,
     log_loss,
@@ -20,6 +19,7 @@ from skclimb._boosters.curves import (
     own_curve,
     scorer_curve,
 )
+from skclimb._boosters.fold_types import UNSET, Boosting, Rows
 from skclimb._typing import Estimator
 
 #: The objectives under which a binary classifier predicts probabilities.

@@ -9,7 +9,7 @@ import numpy as np
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.kernels.gram import GramKernel
 from skclimb._climb.options import ClimbOptions
-from skclimb._climb.prepare import Problem
+from skclimb._climb.problem import Problem
 from skclimb._threads import Threads
 
 _MAX_FOLDS = 20  # leave-one-out would otherwise climb once per row

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skclimb._targets import read_labels, read_numbers, read_weights, sorted_classes
+from skclimb._targets import label_column, read_labels, read_numbers, read_weights, sorted_classes
 from skclimb._typing import Column
 
 
@@ -54,16 +54,6 @@ def read_target(
         classes = sorted_classes(read_labels(classes))
         values = _encode(label_column(y), classes)[None]
     return Target(values, classes, read_weights(sample_weight, values.shape[1]))
-
-
-def label_column(y: Column) -> np.ndarray:
-    labels = read_labels(y)
-    if labels.ndim != 1 and labels.shape[1:] != (1,):
-        raise ValueError(
-            f"y has shape {labels.shape}, but classification takes one label per row. If it is "
-            "one-hot, pass y.argmax(axis=1)."
-        )
-    return labels.ravel()
 
 
 def _encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -130,7 +130,8 @@ class _WatchedDask(_Watched):
     def _settle(self, future: Future[Any], error: BaseException | None) -> None:
         from distributed import KilledWorker
 
-        if (entry := self.awaited.pop(future, None)) and error is not None:
+        entry = self.awaited.pop(future, None)
+        if entry and error is not None:
             number, callback = entry
             callback([(number, Lost(error))] if isinstance(error, KilledWorker) else error)
 

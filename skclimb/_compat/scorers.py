@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.metrics._scorer import _SCORERS, _PassthroughScorer, _Scorer
 
-from skclimb._typing import Scorer, Scoring
+from skclimb._typing import Estimator, Scorer, Scoring
 
 
 class ScorerParts(NamedTuple):
@@ -47,7 +47,7 @@ def positive_label(parts: ScorerParts, classes: Any) -> Any:
     return lesser if defaults["pos_label"] == lesser else greater
 
 
-def scorer_for_labels(scoring: Scoring | None, classes: Any) -> Any:
+def scorer_for_labels(scoring: Scoring | None, classes: Any) -> Scorer:
     """Return the scorer, told its positive class if scikit-learn's default of 1 is no label."""
     scorer, parts = get_scorer(scoring), scorer_parts(scoring)
     if parts is None or classes is None or len(classes) != 2 or 1 in classes.tolist():
@@ -58,7 +58,7 @@ def scorer_for_labels(scoring: Scoring | None, classes: Any) -> Any:
     return scorer
 
 
-def self_scoring_estimator(scorer: Scorer) -> Any:
+def self_scoring_estimator(scorer: Scorer) -> Estimator | None:
     """The estimator whose own `score` a scorer stands for, else None."""
     return scorer._estimator if isinstance(scorer, _PassthroughScorer) else None
 

@@ -9,19 +9,15 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from sklearn.utils import indexable
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import column_or_1d
 
 from skclimb._compat.rows import count_rows, take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.splits import Split, draw_folds
 from skclimb._targets import (
     as_text,
-    check_no_missing,
-    read_labels,
-    read_numbers,
+    find_classes,
+    read_for_estimator,
     read_weights,
-    sorted_classes,
 )
 from skclimb._typing import Column, Cv, Params, Table
 
@@ -92,26 +88,26 @@ def build_dataset(
     X: Table,
     y: Any,
     *,
-    kind: str | None,
+    estimator_type: str | None,
     sample_weight: Column | None,
     groups: Column | None,
     params: Params,
     cv: Cv,
     seed: int | None,
 ) -> Dataset:
-    """Check the data and draw the folds. `kind` is a scikit-learn estimator type."""
+    """Check the data and draw the folds. `estimator_type` is as in scikit-learn's tags."""
     X = _check_features(X)
     n_rows = count_rows(X)
-    supervised = kind in {"classifier", "regressor"}
+    supervised = estimator_type in {"classifier", "regressor"}
     if y is None and supervised:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     byte_classes = None
-    if kind == "classifier" and isinstance(next(np.asarray(y).flat, None), bytes):
+    if estimator_type == "classifier" and isinstance(next(np.asarray(y).flat, None), bytes):
         byte_classes, y = np.unique(np.asarray(y, dtype=bytes)), as_text(np.asarray(y))
     if y is not None:
-        y = _check_target(y, n_rows, kind)
+        y = read_for_estimator(y, n_rows, estimator_type)
     weights = read_weights(sample_weight, n_rows)
-    classes = _find_classes(y) if kind == "classifier" and y.ndim == 1 else None
+    classes = find_classes(y) if estimator_type == "classifier" and y.ndim == 1 else None
     cv, splits = draw_folds(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
     for fold, sides in enumerate(splits):
         if weights is not None and not all(weights[rows].any() for rows in sides):
@@ -123,7 +119,7 @@ def build_dataset(
     return Dataset(X, y, weights, groups, params, splits, cv, classes, byte_classes)
 
 
-def _check_features(X: Table) -> Any:
+def _check_features(X: Table) -> Table:
     if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
         raise ValueError("X is a lazy frame, whose rows cannot be split. Collect it first.")
     (X,) = indexable(X)
@@ -134,30 +130,3 @@ def _check_features(X: Table) -> Any:
             f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
         )
     return X
-
-
-def _check_target(y: Any, n_rows: int, kind: str | None) -> np.ndarray:
-    y = np.asarray(y)
-    if y.ndim not in {1, 2} or len(y) != n_rows:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: X has {n_rows:,} rows and y has "
-            f"shape {y.shape}. Give a dense y with one row for each row of X."
-        )
-    if y.ndim == 2 and y.shape[1] == 1:
-        y = column_or_1d(y, warn=True)
-    if kind == "regressor":
-        return read_numbers(y, parse_text=True)
-    if kind == "classifier":
-        return read_labels(y)
-    check_no_missing(y, "y")
-    return y
-
-
-def _find_classes(y: np.ndarray) -> np.ndarray:
-    kind = type_of_target(y)
-    if kind not in {"binary", "multiclass"}:
-        raise ValueError(
-            f"Unknown label type: {kind}. A classifier needs class labels in y; for a "
-            "continuous target use a regressor."
-        )
-    return sorted_classes(y)

@@ -18,9 +18,9 @@ from skclimb._compat.rows import take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
-from skclimb._nesting import final_estimator, rewrap, unwrap, with_final
 from skclimb._threads import limited
 from skclimb._typing import Column, Estimator, Table
+from skclimb._wrappers import final_estimator, rewrap, unwrap, with_final
 
 
 class _Probe(RegressorMixin, BaseEstimator):
@@ -35,7 +35,7 @@ class _Probe(RegressorMixin, BaseEstimator):
 
 
 @dataclass
-class Fold:
+class PreprocessedFold:
     """A fold as the final estimator sees it. Candidates with equal wrappers share one."""
 
     train_rows: np.ndarray
@@ -56,7 +56,7 @@ class Fold:
         """Whether the final estimator sees y in the units in which it is scored."""
         return all(isinstance(wrapper, Pipeline) for wrapper in self.wrappers)
 
-    def assemble(self, fitted: Estimator, template: Estimator) -> Any:
+    def assemble(self, fitted: Estimator, template: Estimator) -> Estimator:
         """Return the user's whole estimator, fitted, given its final one fitted and unfitted."""
         for wrapper in reversed(self.wrappers):
             template = rewrap(wrapper, template)
@@ -75,7 +75,7 @@ def describe_preprocessing(
 ) -> tuple[Any, ...]:
     """Return all that `preprocess` depends on, besides the data and the fold."""
     return (
-        with_final(estimator, None),
+        with_final(estimator, _Probe()),
         prefix if data.params_for(prefix) else "",
         data.weights is not None and weight_param(final_estimator(estimator)),
         _drops_weightless_rows(data, estimator, prefix),
@@ -90,7 +90,9 @@ def _drops_weightless_rows(data: Dataset, estimator: Estimator, prefix: str) -> 
     return needs_weightless_rows_dropped(estimator, data.params_for(prefix))
 
 
-def features(data: Dataset, estimator: Estimator, rows: np.ndarray, train_rows: np.ndarray) -> Any:
+def features(
+    data: Dataset, estimator: Estimator, rows: np.ndarray, train_rows: np.ndarray
+) -> Table:
     """Return a copy of X at `rows`; of a precomputed kernel, the training columns only."""
     X = take(data.X, rows)
     return take(X, train_rows, axis=1) if get_tags(estimator).input_tags.pairwise else X
@@ -103,7 +105,7 @@ def preprocess(
     stops: bool,
     fold: int | None,
     n_threads: int | None,
-) -> Fold:
+) -> PreprocessedFold:
     """Fit an estimator's wrappers on a fold's training rows, or on all rows for None.
 
     `prefix` selects its fit parameters. A booster that `stops` gets validation rows too.
@@ -146,7 +148,7 @@ def preprocess(
         train.params[weights_name] = data.cut(data.weights, train_rows)
         if valid is not None and valid_rows is not None:
             valid.params[weights_name] = data.cut(data.weights, valid_rows)
-    return Fold(train_rows, train, valid, wrappers)
+    return PreprocessedFold(train_rows, train, valid, wrappers)
 
 
 def _passed_on(rows: Rows, name: str) -> Rows:

@@ -76,7 +76,7 @@ def draw_folds(
     return (cv if is_splitter(cv) and not moves_on else splits), splits
 
 
-def within_groups(cv: Cv, groups: np.ndarray) -> Any:
+def within_groups(cv: Cv, groups: np.ndarray) -> Cv:
     """Return a model's own `cv`, with no more folds than the groups it is left with."""
     n_groups = max(len(set(groups.tolist())), 2)
     if isinstance(cv, Integral):

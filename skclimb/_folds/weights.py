@@ -17,8 +17,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from skclimb._boosters import find_adapter
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import final_estimator, final_prefix, nested_estimators, unwrap
 from skclimb._typing import Column, Estimator, Params, Scorer
+from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, unwrap
 
 
 def weight_param(estimator: Estimator) -> str | None:

@@ -1,4 +1,4 @@
-"""Results on disk, under a digest of all that it depends on."""
+"""Results on disk, under a digest of all that they depend on."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ import scipy
 import sklearn
 
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import final_estimator
 from skclimb._running.fingerprint.digests import Key, Undigestible, fingerprint, key_of
 from skclimb._running.script_code import own_classes_kept
 from skclimb._training.job import Job, Result
+from skclimb._wrappers import final_estimator
 
 Memory: TypeAlias = str | os.PathLike | joblib.Memory | None
 

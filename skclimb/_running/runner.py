@@ -13,7 +13,6 @@ from sklearn import get_config
 from skclimb._boosters import find_adapter
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import describe_preprocessing
-from skclimb._nesting import final_estimator
 from skclimb._progress import Progress
 from skclimb._running.cache import Cache, Memory, find_change, open_cache
 from skclimb._running.fingerprint.digests import Key, passing_fingerprint
@@ -22,6 +21,7 @@ from skclimb._running.workers import Call, Workers
 from skclimb._threads import Cores, core_budget, limit_native_threads
 from skclimb._training.job import Job, Result, join_folds
 from skclimb._training.train import train
+from skclimb._wrappers import final_estimator
 
 Name = TypeVar("Name", bound=Hashable)
 

@@ -10,10 +10,10 @@ from joblib.parallel import get_active_backend
 
 from skclimb._compat.backends import Lost, is_dask, run_in_workers
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import final_estimator
 from skclimb._running.script_code import own_classes_kept
 from skclimb._threads import Cores
 from skclimb._training.job import Job, Result
+from skclimb._wrappers import final_estimator
 
 #: Trains one job, given the data and its share of the cores.
 Call = Callable[[Dataset, Cores], Result]

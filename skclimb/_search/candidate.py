@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from skclimb._boosters import find_adapter
-from skclimb._nesting import final_estimator, with_final
 from skclimb._training.job import FoldResult, Job, Result
 from skclimb._typing import (
     Params,
 )
+from skclimb._wrappers import final_estimator, with_final
 
 Status = Literal["complete", "pruned", "failed", "skipped"]
 
@@ -45,27 +45,33 @@ class Candidate:
     def is_in_full(self, job: Job) -> bool:
         return job.folds == self.job.folds and not job.is_screening
 
+    def partial_job(self, folds: tuple[int, ...]) -> Job:
+        """Return its job on some folds. A booster's is not reused, so it keeps only one score."""
+        job, name = replace(self.job, folds=folds), self.primary
+        if job.stopping is None:
+            return job
+        scorers = {name: job.scorers[name]} if name in job.scorers else job.scorers
+        return Job(
+            job.estimator, folds, job.stopping, scorers, is_screening=True, prefix=job.prefix
+        )
+
     def screening_job(
         self, folds: tuple[int, ...], *, rate: float, patience: int, max_rounds: int, coarse: bool
     ) -> Job:
         """Return a cheap stand-in for a booster's job. `coarse` allows fewer bins."""
-        job, own = self.job, self.job.stopping
+        job, own = self.partial_job(folds), self.job.stopping
         booster = final_estimator(job.estimator)
         adapter = find_adapter(booster)
         assert adapter is not None and own is not None
         booster = adapter.configure(booster, {"learning_rate": rate})
-        name = self.primary
-        return Job(
-            with_final(job.estimator, adapter.coarsen(booster) if coarse else booster),
-            folds,
-            replace(
+        return replace(
+            job,
+            estimator=with_final(job.estimator, adapter.coarsen(booster) if coarse else booster),
+            stopping=replace(
                 own,
                 patience=min(patience, own.patience),
                 max_rounds=min(max_rounds or own.max_rounds, own.max_rounds),
             ),
-            scorers={name: job.scorers[name]} if name in job.scorers else job.scorers,
-            is_screening=True,
-            prefix=job.prefix,
         )
 
     def untrained(self, job: Job) -> Job:

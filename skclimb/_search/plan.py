@@ -16,7 +16,6 @@ from skclimb._compat.estimators import HasMethods, Interval, StrOptions, check_p
 from skclimb._compat.scorers import scorer_for_labels, scorer_parts
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import warn_of_unweighted_scorer
-from skclimb._nesting import final_estimator
 from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import sample_candidates, search_spaces
 from skclimb._seeds import Seed
@@ -31,8 +30,9 @@ from skclimb._training.configure import (
     with_stopping,
 )
 from skclimb._training.job import Job
-from skclimb._training.scoring import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
 from skclimb._typing import Estimator, Params, Scorer, Scoring
+from skclimb._wrappers import final_estimator
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS = {
@@ -160,7 +160,7 @@ def _scorers(search: Estimator, estimators: list[Estimator]) -> dict[str, Any]:
     return scorers
 
 
-def _scorer(estimator: Estimator, scoring: Scoring | None) -> Any:
+def _scorer(estimator: Estimator, scoring: Scoring | None) -> Scorer:
     booster = final_estimator(estimator)
     if scoring is not None:
         read_scoring(scoring)  # for its errors, which say what to write instead

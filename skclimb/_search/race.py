@@ -16,7 +16,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
-from skclimb._search.finals import BLEND_FINALISTS, Finals
+from skclimb._search.finalists import BLEND_FINALISTS, Finals
 from skclimb._search.plan import Plan
 from skclimb._training.job import Job, Result
 
@@ -31,7 +31,7 @@ SCREENING_PATIENCE = 5
 LEAST_SCREENING_ROUNDS = 10
 #: Beyond this many rows it is rows, not bins, that cost time.
 MOST_COARSE_ROWS = 50_000
-#: The part of the time that screening may take, so that the best can still be completed.
+#: The part of the time left that screening may take, so that the best can still be completed.
 SCREENING_TIME_SHARE = 0.5
 
 
@@ -41,8 +41,8 @@ class Race:
     def __init__(self, plan: Plan, runner: Runner, label: str, deadline: float = math.inf) -> None:
         """`deadline` is a `time.time()` that several searches may share, beside `max_time`."""
         self._plan, self._runner, self._label = plan, runner, label
-        self._start = time.time()
-        self._deadline = min(deadline, self._start + plan.max_time)
+        self._deadline = min(deadline, time.time() + plan.max_time)
+        self._n_failures_reported = 0
         self._folds = runner.data.folds
         self._folds_at_a_time = math.ceil(len(self._folds) / N_FOLD_GROUPS)
         self._n_train_rows = len(runner.data.splits[-1][0])
@@ -53,7 +53,7 @@ class Race:
         field = [each for each in candidates if each.status not in ("complete", "failed")]
         if not self._plan.races or len(candidates) <= FEW:
             self._complete(field)
-        elif any(each.job.stopping is None for each in candidates):
+        elif not self._has_rounds():
             self._halve_fold_by_fold(field)
         else:
             self.screen()
@@ -68,14 +68,23 @@ class Race:
 
     def screen(self) -> None:
         """Give each new candidate of a booster a screening run: a high rate, on the last folds."""
+        if not self._has_rounds():
+            return
         new = [
             each
             for each in self._plan.candidates
             if each.status == "skipped" and not each.screening
         ]
-        self._train({each: self._screening_job(each) for each in new})
+        self._train({each: self._screening_job(each) for each in new}, self._screening_deadline())
         # The stand-in settings may be to blame, and a candidate that is at fault fails quickly.
         self._complete(each for each in new if each.status == "failed")
+
+    def _has_rounds(self) -> bool:
+        return all(each.job.stopping is not None for each in self._plan.candidates)
+
+    def _screening_deadline(self) -> float:
+        now = time.time()
+        return now + SCREENING_TIME_SHARE * (self._deadline - now)
 
     def _screening_job(self, candidate: Candidate) -> Job:
         job = candidate.job
@@ -95,20 +104,24 @@ class Race:
     def _halve_fold_by_fold(self, field: list[Candidate]) -> None:
         """The race of estimators without rounds: the better half goes on to more folds."""
         fewest = BLEND_FINALISTS if self._plan.for_blend else FEW
+        deadline = self._screening_deadline()
         for n_folds in range(self._folds_at_a_time, len(self._folds), self._folds_at_a_time):
-            self._train({each: replace(each.job, folds=self._folds[-n_folds:]) for each in field})
+            self._train(
+                {each: each.partial_job(self._folds[-n_folds:]) for each in field}, deadline
+            )
             field = sorted((each for each in field if each.is_scored), key=lambda each: -each.score)
             del field[max(math.ceil(len(field) / 2), fewest) :]
         self._complete(field)
 
     def _complete(self, candidates: Iterable[Candidate]) -> None:
-        self._train({each: each.job for each in candidates})
+        self._train({each: each.job for each in candidates}, self._deadline)
 
     def _complete_one(self) -> None:
         """See that there is a winner, whatever the time: the quickest of those asked for."""
+        has_rounds = self._has_rounds()
 
         def urgency(each: Candidate) -> tuple[float, ...]:
-            rate = each.job.learning_rate
+            rate = each.job.learning_rate if has_rounds else 0
             return (1, rate, each.score) if each.is_finalist else (0, each.score, rate)
 
         candidates = self._plan.candidates
@@ -116,15 +129,13 @@ class Race:
             if any(each.status == "complete" for each in candidates):
                 return
             if candidate.status != "failed":
-                self._train({candidate: candidate.job}, timed=False)
+                self._train({candidate: candidate.job}, math.inf)
 
-    def _train(self, jobs: dict[Candidate, Job], *, timed: bool = True) -> None:
+    def _train(self, jobs: dict[Candidate, Job], deadline: float) -> None:
         """Run the jobs in parallel, starting them in order, and record their results."""
         self._runner.progress.expect(len(jobs), self._label)
         left = {}
         for candidate, job in jobs.items():
-            share = 1 if candidate.is_in_full(job) else SCREENING_TIME_SHARE
-            deadline = self._start + share * (self._deadline - self._start) if timed else math.inf
             rest = replace(candidate.untrained(job), deadline=deadline)
             if rest.folds:
                 left[candidate] = rest
@@ -143,8 +154,9 @@ class Race:
     def _report_failures(self) -> None:
         candidates = self._plan.candidates
         failed = [each for each in candidates if each.status == "failed"]
-        if not failed:
+        if len(failed) == self._n_failures_reported:
             return
+        self._n_failures_reported = len(failed)
         first = failed[0].result
         cause = f"The first failed {first.describe_error()}\nIts parameters: {failed[0].params}"
         if len(failed) == len(candidates):

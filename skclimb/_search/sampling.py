@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from skclimb._boosters import find_adapter
-from skclimb._nesting import final_estimator, final_prefix
 from skclimb._typing import Estimator
+from skclimb._wrappers import final_estimator, final_prefix
 
 # scikit-learn's method depends on n_iter; at the default n_iter, it changes at this grid size.
 _SMALL_GRID = 4000

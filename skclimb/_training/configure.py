@@ -14,23 +14,23 @@ from skclimb._boosters import find_adapter, is_booster, safe_clone
 from skclimb._compat.estimators import hidden_shuffle
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.splits import is_splitter, seeded_splitter
-from skclimb._nesting import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb._seeds import Seed
 from skclimb._training.job import Stopping
 from skclimb._typing import Estimator
+from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
 
 DEFAULT_PATIENCE = 20
 DEFAULT_MAX_ROUNDS = 10_000
 
 
-def _swap(estimator: Estimator, path: str, replacement: Any) -> Any:
+def _swap(estimator: Estimator, path: str, replacement: Any) -> Estimator:
     if not path:
         return replacement
     estimator.set_params(**{path: replacement})
     return estimator
 
 
-def with_params(estimator: Estimator, params: Mapping[str, Any], checked: set[Any]) -> Any:
+def with_params(estimator: Estimator, params: Mapping[str, Any], checked: set[Any]) -> Estimator:
     """Return a copy on which `params` take effect. `checked` saves checking names twice."""
     estimator = safe_clone(estimator)
 
@@ -41,7 +41,7 @@ def with_params(estimator: Estimator, params: Mapping[str, Any], checked: set[An
     keys = sorted(params, key=lambda key: (key.count("__"), owner_path(key)))
     for path, group in groupby(keys, owner_path):
         values = {key.rpartition("__")[2]: safe_clone(params[key]) for key in group}
-        owner = estimator.get_params(deep=True).get(path) if path else estimator
+        owner: Any = estimator.get_params(deep=True).get(path) if path else estimator
         if (adapter := find_adapter(owner)) is not None:
             names = type(owner), *values
             if names not in checked:
@@ -65,7 +65,7 @@ def _check_names(estimator: Estimator, names: Collection[str]) -> None:
             raise ValueError(f"Invalid parameter {name!r} for {type(estimator).__name__}. {hint}")
 
 
-def settle(estimator: Estimator, seed: Seed) -> Any:
+def settle(estimator: Estimator, seed: Seed) -> Estimator:
     """Seed and silence everything in our own copy of an estimator that the user left unset."""
     classifier = is_classifier(final_estimator(estimator))
     # Inner ones first: a booster is replaced, and its owner must still be the one in use.
@@ -111,7 +111,8 @@ def check_fit_params(estimator: Estimator, params: Collection[str]) -> None:
 
 def check_predicts(estimator: Estimator) -> None:
     booster = final_estimator(estimator)
-    if is_classifier(booster) and (adapter := find_adapter(booster)) is not None:
+    adapter = find_adapter(booster)
+    if adapter is not None and is_classifier(booster):
         adapter.check_predicts(booster)
 
 
@@ -122,7 +123,7 @@ def find_offsets(estimator: Estimator, params: Mapping[str, Any]) -> Any:
     return next((value for key, value in params.items() if key.rpartition("__")[2] in names), None)
 
 
-def find_undriven_booster(estimator: Estimator) -> Any:
+def find_undriven_booster(estimator: Estimator) -> Estimator | None:
     """Return a booster in the final estimator whose rounds we cannot stop or limit, if any."""
     final = final_estimator(estimator)
     if find_adapter(final) is not None:

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from skclimb._climb.constant import constant_scores
-from skclimb._climb.engine import score_predictions
+from skclimb._climb.baseline import constant_scores
+from skclimb._climb.run import score_predictions
 from skclimb._climb.target import read_target
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import final_estimator
 from skclimb._training.job import Job, Result
 from skclimb._typing import Scorer, Scoring
+from skclimb._wrappers import final_estimator
 
 _SLIGHT_GAIN = 0.1
 _OWN_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}

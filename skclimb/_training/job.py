@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from skclimb._boosters import find_adapter
-from skclimb._nesting import final_estimator, with_final
 from skclimb._typing import Estimator, Scorer
+from skclimb._wrappers import final_estimator, with_final
 
 _LEAST_RATE = 1e-9
 
@@ -104,9 +103,10 @@ def join_folds(results: list[Result]) -> Result:
     return Result(folds=[fold for result in results for fold in result.folds])
 
 
-def with_rounds(estimator: Estimator, n_rounds: int) -> Any:
+def with_rounds(estimator: Estimator, n_rounds: int) -> Estimator:
     """Return the estimator set to train `n_rounds` without stopping; unchanged for 0 rounds."""
     booster = final_estimator(estimator)
-    if not n_rounds or (adapter := find_adapter(booster)) is None:
+    adapter = find_adapter(booster)
+    if not n_rounds or adapter is None:
         return estimator
     return with_final(estimator, adapter.with_rounds(booster, n_rounds))

@@ -7,7 +7,6 @@ comes from whole fits of growing length.
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -31,7 +30,7 @@ def boost_by_refitting(adapter: Adapter, booster: Estimator, boosting: Boosting)
             "library's own class, in a Pipeline or a TransformedTargetRegressor if need be."
         )
 
-    def refit(n_rounds: int) -> Any:
+    def refit(n_rounds: int) -> Estimator:
         fresh = adapter.with_rounds(adapter.clone(booster), n_rounds)
         with adapter.thread_limit(fresh, boosting.n_threads):
             fresh.fit(train.X, train.y, **train.params)
@@ -65,7 +64,8 @@ def _measure(adapter: Adapter, model: Estimator, boosting: Boosting) -> tuple[st
             return name, -log_loss(codes, probabilities, params.get("sample_weight")), loss
     else:
         name, scorer = "neg_mean_squared_error", get_scorer("neg_mean_squared_error")
-        if len(quantiles := adapter.quantiles(model)) == 1:
+        quantiles = adapter.quantiles(model)
+        if len(quantiles) == 1:
             name, scorer = f"neg_{quantiles[0].kind}", quantiles[0].scorer()
         loss = -scorer(model, X, y, **weights)
     if boosting.scoring in (None, name):

@@ -21,17 +21,17 @@ from sklearn.utils.validation import has_fit_parameter
 from skclimb._boosters import Adapter, Boosted, Boosting, Rows, find_adapter, safe_clone
 from skclimb._boosters.offsets import with_offsets
 from skclimb._folds.dataset import Dataset
-from skclimb._folds.preprocessing import Fold, features, preprocess
+from skclimb._folds.preprocessing import PreprocessedFold, features, preprocess
 from skclimb._folds.splits import draw_folds, within_groups
 from skclimb._folds.weights import scorer_takes_weights
-from skclimb._nesting import final_estimator
 from skclimb._threads import Cores, limited, own_share
 from skclimb._training.configure import find_offsets
-from skclimb._training.evaluate import predictions_of, score_fold
 from skclimb._training.job import FoldResult, Job, Result, Stopping, with_rounds
 from skclimb._training.lockstep import Lockstep
+from skclimb._training.score_fold import predictions_of, score_fold
 from skclimb._training.subclasses import boost_by_refitting
 from skclimb._typing import Estimator
+from skclimb._wrappers import final_estimator
 from skclimb.labels import are_codes, decoding
 
 _PROCESS_WIDE_GENERATOR = threading.RLock()
@@ -87,10 +87,10 @@ class _Training:
             self.failures.append(Result(error=error, error_fold=fold))
             raise
 
-    def _preprocess(self, fold: int | None) -> Fold:
+    def _preprocess(self, fold: int | None) -> PreprocessedFold:
         job, n_threads = self._job, self._cores.n_threads
 
-        def build() -> Fold:
+        def build() -> PreprocessedFold:
             with config_context(**self._config):
                 return preprocess(
                     self._data, job.estimator, job.prefix, bool(job.stopping), fold, n_threads
@@ -103,9 +103,9 @@ class _Training:
     def fit(self, fold: int | None) -> FoldResult:
         with self._in_fold(fold), self._cores.slots:
             start = time.perf_counter()
-            fold_data = self._preprocess(fold)
+            preprocessed = self._preprocess(fold)
             model = safe_clone(self._final)
-            train = self._encoded(fold_data.train, fold_data)
+            train = self._encoded(preprocessed.train, preprocessed)
             if (adapter := find_adapter(model)) is not None:
                 adapter.suit_features(model, train.X)
             elif fold is not None:
@@ -115,17 +115,19 @@ class _Training:
                 }
                 train = Rows(*copy.deepcopy((train.X, train.y)), params)
             with (
-                self._groups_kept_whole(model, fold_data) as groups,
+                self._groups_kept_whole(model, preprocessed) as groups,
                 limited(model, self._cores.n_threads),
                 _reproducibly(model),
             ):
                 model.fit(train.X, train.y, **train.params, **groups)
-            return self._finish(fold, fold_data, model, 0, time.perf_counter() - start)
+            return self._finish(fold, preprocessed, model, 0, time.perf_counter() - start)
 
     @contextmanager
-    def _groups_kept_whole(self, model: Estimator, fold_data: Fold) -> Iterator[dict[str, Any]]:
+    def _groups_kept_whole(
+        self, model: Estimator, preprocessed: PreprocessedFold
+    ) -> Iterator[dict[str, Any]]:
         """Yield the groups for a model that takes them; hand one with a `cv` its splits."""
-        groups = self._data.cut(self._data.groups, fold_data.train_rows)
+        groups = self._data.cut(self._data.groups, preprocessed.train_rows)
         given = (
             {} if groups is None or not has_fit_parameter(model, "groups") else {"groups": groups}
         )
@@ -134,7 +136,7 @@ class _Training:
             return
         own, model.cv = model.cv, within_groups(model.cv, groups)
         if not given:
-            X, y, _ = fold_data.train
+            X, y, _ = preprocessed.train
             stratify = is_classifier(model) and np.ndim(y) == 1
             _, model.cv = draw_folds(model.cv, y, groups, classifier=stratify, random_state=0, X=X)
         yield given
@@ -147,30 +149,30 @@ class _Training:
         adapter = find_adapter(self._final)
         assert adapter is not None
 
-        def boost_one(position: int) -> tuple[Fold, Boosted]:
+        def boost_one(position: int) -> tuple[PreprocessedFold, Boosted]:
             with self._in_fold(folds[position]), lockstep.training(position):
-                fold_data = self._preprocess(folds[position])
-                assert fold_data.valid is not None
+                preprocessed = self._preprocess(folds[position])
+                assert preprocessed.valid is not None
                 boosting = Boosting(
-                    train=self._encoded(fold_data.train, fold_data),
-                    valid=self._encoded(fold_data.valid, fold_data),
+                    train=self._encoded(preprocessed.train, preprocessed),
+                    valid=self._encoded(preprocessed.valid, preprocessed),
                     max_rounds=stopping.max_rounds,
-                    scoring=stopping.scoring if fold_data.keeps_target else None,
+                    scoring=stopping.scoring if preprocessed.keeps_target else None,
                     n_threads=self._cores.n_threads,
-                    shared=fold_data.shared,
+                    shared=preprocessed.shared,
                     report=partial(lockstep.report, position),
                 )
-                return fold_data, boost_fold(adapter, self._final, boosting)
+                return preprocessed, boost_fold(adapter, self._final, boosting)
 
         def finish(position: int) -> FoldResult:
-            fold_data, trained = boosted[position]
+            preprocessed, trained = boosted[position]
             seconds, n_rounds = lockstep.seconds[position], lockstep.n_rounds
             if self._job.is_screening and trained.metric == stopping.scoring:
                 score = curves[position, n_rounds - 1]
                 return FoldResult(seconds, scores=dict.fromkeys(self._scorers, score))
             with self._in_fold(folds[position]), self._cores.slots:
                 model = trained.truncate(n_rounds)
-                return self._finish(folds[position], fold_data, model, n_rounds, seconds)
+                return self._finish(folds[position], preprocessed, model, n_rounds, seconds)
 
         boosted = _side_by_side(boost_one, len(folds), lockstep.abort)
         if lockstep.aborted:
@@ -188,28 +190,33 @@ class _Training:
             folds=_side_by_side(finish, len(folds), lockstep.abort),  # last: it cuts the models
         )
 
-    def _labels_to_encode(self, fold_data: Fold) -> np.ndarray | None:
+    def _labels_to_encode(self, preprocessed: PreprocessedFold) -> np.ndarray | None:
         adapter = find_adapter(self._final)
         if self._data.classes is None or adapter is None or not adapter.needs_encoded_labels:
             return None
-        return None if are_codes(fold_data.classes) else fold_data.classes
+        return None if are_codes(preprocessed.classes) else preprocessed.classes
 
-    def _encoded(self, rows: Rows, fold_data: Fold) -> Rows:
-        classes = self._labels_to_encode(fold_data)
+    def _encoded(self, rows: Rows, preprocessed: PreprocessedFold) -> Rows:
+        classes = self._labels_to_encode(preprocessed)
         return rows if classes is None else rows._replace(y=np.searchsorted(classes, rows.y))
 
     def _finish(
-        self, fold: int | None, fold_data: Fold, final: Estimator, n_rounds: int, fit_time: float
+        self,
+        fold: int | None,
+        preprocessed: PreprocessedFold,
+        final: Estimator,
+        n_rounds: int,
+        fit_time: float,
     ) -> FoldResult:
         start, job, data = time.perf_counter(), self._job, self._data
-        template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(fold_data)
+        template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(preprocessed)
 
-        def whole(final: Estimator) -> Any:
+        def whole(final: Estimator) -> Estimator:
             if classes is None:
-                return fold_data.assemble(final, template)
-            return fold_data.assemble(decoding(template, final, classes), template)
+                return preprocessed.assemble(final, template)
+            return preprocessed.assemble(decoding(template, final, classes), template)
 
-        def model_for(rows: np.ndarray) -> Any:
+        def model_for(rows: np.ndarray) -> Estimator:
             offsets = find_offsets(job.estimator, data.params_for(job.prefix))
             adapter = find_adapter(final)
             if offsets is None or adapter is None:
@@ -222,9 +229,11 @@ class _Training:
         rows = data.splits[fold][1]
         result = FoldResult(fit_time, model=model if job.keep_models else None)
         with limited(final, self._cores.n_threads):
-            result.scores = score_fold(data, model_for, self._scorers, rows, fold_data.train_rows)
+            result.scores = score_fold(
+                data, model_for, self._scorers, rows, preprocessed.train_rows
+            )
             if job.keep_predictions:
-                X = features(data, model, rows, fold_data.train_rows)
+                X = features(data, model, rows, preprocessed.train_rows)
                 result.predictions = predictions_of(model, X, data.classes)
         result.score_time = time.perf_counter() - start
         return result

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._blend.base import HillClimbEnsemble
-from skclimb._nesting import final_estimator
 from skclimb._typing import Estimator
+from skclimb._wrappers import final_estimator
 from skclimb.result import HillClimbResult
 from skclimb.search import EarlyStoppingRandomSearch
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from skclimb._climb.predictions import Predictions, check_length
-from skclimb._climb.ready_made.formats import RawPredictions, check_aligned
+from skclimb._climb.reading.formats import RawPredictions, check_aligned
 from skclimb._climb.target import read_target
 from skclimb._typing import Column, Estimator
 from skclimb.plot._canvas import (

@@ -5,6 +5,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
@@ -96,3 +97,9 @@ def test_by_default_a_member_with_class_weights_learns_them(is_search):
     member = lightgbm.LGBMClassifier(is_unbalance=True, learning_rate=0.01, early_stopping_rounds=5)
     member = EarlyStoppingRandomSearch(member, {}) if is_search else member
     assert HillClimbClassifier([member], cv=FOLDS).fit(X, rare).predict(X)[rare].mean() > 0.3
+
+
+def test_a_searched_step_that_takes_no_weights_is_named():
+    search = EarlyStoppingRandomSearch(make_pipeline(Ridge()), {"ridge": [KNeighborsRegressor()]})
+    with pytest.warns(UserWarning, match="'near' cannot take sample_weight"):
+        HillClimbRegressor([("near", search)]).fit(X, y, sample_weight=1 + X[:, 0])

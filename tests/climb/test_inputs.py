@@ -6,8 +6,8 @@ from scipy.special import logit
 from sklearn.metrics import f1_score, log_loss, make_scorer, mean_absolute_error, roc_auc_score
 
 from skclimb import hill_climb
-from skclimb._climb.engine import check_climb, score_predictions
 from skclimb._climb.options import ClimbOptions
+from skclimb._climb.run import check_climb, score_predictions
 from tests.climb.reference import mae, make_predictions
 
 P, y = make_predictions("regression", n_members=4)
@@ -240,6 +240,7 @@ C, c = make_predictions("classes")
         (B, b, {"scoring": "roc_auc", "sample_weight": b}, "two classes"),
         (C, c, {"scoring": "roc_auc"}, "roc_auc_ovr"),
         (C, c, {"scoring": "f1"}, "does not suit this target"),
+        (P, np.array([np.inf, *y[1:]], dtype=object), {}, "infinity"),
         (B, b.astype(str), {"scoring": "r2"}, "needs a numeric y"),
         (P, y, {"scoring": mean_absolute_error}, r"make_scorer\(mean_absolute_error"),
         (P, y, {"scoring": mae}, r"make_scorer\(mae"),

@@ -7,8 +7,8 @@ from sklearn.metrics import get_scorer, make_scorer
 from threadpoolctl import threadpool_info
 
 from skclimb import hill_climb
-from skclimb._climb.engine import score_predictions
-from skclimb._climb.kernels.screened import ScreenedKernel
+from skclimb._climb.kernels.sifted_steps import SiftingKernel
+from skclimb._climb.run import score_predictions
 from skclimb._compat.scorers import scorer_name
 from tests.climb.reference import (
     CLASSIFICATION,
@@ -103,21 +103,21 @@ def test_float32_is_accumulated_in_float64(task, scoring):
         ("classes", "neg_brier_score", {"allow_negative": True}),
     ],
 )
-def test_screening_scores_fewer_steps_and_loses_nothing(task, scoring, options, monkeypatch):
+def test_sifting_scores_fewer_steps_and_loses_nothing(task, scoring, options, monkeypatch):
     P, y = make_predictions(task, 3000, 21)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     options = options | {"scoring": scoring, "max_size": 20, "lookahead": 1}
-    monkeypatch.setattr("skclimb._climb.kernels.choose.worth_screening", lambda *_: False)
+    monkeypatch.setattr("skclimb._climb.kernels.choose.worth_sifting", lambda *_: False)
     exhaustive = hill_climb(P, y, sample_weight=weights, **options)
 
-    scored, losses = [], ScreenedKernel.losses
-    monkeypatch.setattr("skclimb._climb.kernels.choose.worth_screening", lambda *_: True)
+    scored, losses = [], SiftingKernel.losses
+    monkeypatch.setattr("skclimb._climb.kernels.choose.worth_sifting", lambda *_: True)
     monkeypatch.setattr(
-        ScreenedKernel, "losses", lambda *args: scored.append(len(args[2])) or losses(*args)
+        SiftingKernel, "losses", lambda *args: scored.append(len(args[2])) or losses(*args)
     )
-    screened = hill_climb(P, y, sample_weight=weights, **options)
-    assert screened.score == pytest.approx(exhaustive.score, rel=1e-4)
-    assert screened.score == pytest.approx(sklearn_score(scoring, y, screened.predict(P), weights))
+    sifted = hill_climb(P, y, sample_weight=weights, **options)
+    assert sifted.score == pytest.approx(exhaustive.score, rel=1e-4)
+    assert sifted.score == pytest.approx(sklearn_score(scoring, y, sifted.predict(P), weights))
     assert sum(scored) < 0.8 * 20 * 21 * (3 if "allow_negative" in options else 1)
 
 

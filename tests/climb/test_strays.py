@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from skclimb import hill_climb
-from skclimb._climb.engine import score_predictions
+from skclimb._climb.run import score_predictions
 from tests.climb.reference import make_predictions, rmse
 
 pytestmark = pytest.mark.filterwarnings("error")

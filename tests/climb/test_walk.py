@@ -150,7 +150,7 @@ def test_history_leads_to_the_kept_blend():
 @pytest.mark.parametrize(
     "scoring", ["neg_mean_absolute_error", make_scorer(mae, greater_is_better=False)]
 )
-def test_history_and_log_hold_no_estimate_when_steps_are_screened(scoring, capsys):
+def test_history_and_log_hold_no_estimate_when_steps_are_sifted(scoring, capsys):
     rng = np.random.default_rng(0)
     y = rng.normal(size=20_000)
     shared = rng.normal(size=(20_000, 1)) * rng.uniform(0.2, 1, 26)

@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from skclimb import EarlyStoppingRandomSearch
 from skclimb._folds.dataset import build_dataset
 from skclimb._progress import Progress
 from skclimb._running.runner import Runner
-from skclimb._search.finals import BLEND_FINALISTS
+from skclimb._search.finalists import BLEND_FINALISTS
 from skclimb._search.plan import Plan
 from skclimb._search.race import Race
 from skclimb._seeds import Seed
@@ -58,7 +59,7 @@ class Model:
         rows = np.arange(1001)
         cv = [(rows[1:], rows[:1])] * n_folds
         arguments = {"sample_weight": None, "groups": None, "params": {}, "cv": cv, "seed": 0}
-        self.data = build_dataset(rows[:, None], rows, kind="regressor", **arguments)
+        self.data = build_dataset(rows[:, None], rows, estimator_type="regressor", **arguments)
         space = [{name: [value] for name, value in each.items()} for each in self.params(0)]
         estimator = XGBRegressor() if has_rounds else Ridge()
         search = EarlyStoppingRandomSearch(estimator, space, n_iter=len(space), max_rounds=cap)
@@ -279,10 +280,28 @@ def test_candidates_added_after_screening_race_as_if_drawn_with_the_others():
     assert ours.race().asked == raced(field()).asked
 
 
+def test_candidates_added_late_get_a_share_of_the_time_left(monkeypatch):
+    deadlines = []
+
+    class Timed(Model):
+        def run_one(self, ask, job):
+            deadlines.append(job.deadline)
+            return super().run_one(ask, job)
+
+    ours = Timed(field(size=6))
+    race = Race(ours.plan, ours, "test", deadline=100)
+    for now in (0, 80):
+        monkeypatch.setattr("skclimb._search.race.time", SimpleNamespace(time=lambda now=now: now))
+        ours.boosters.append(Booster(1))
+        ours.plan.add(ours.params(len(ours.boosters) - 1))
+        race.screen()
+    assert deadlines == [50] * 7 + [90]
+
+
 def test_searches_share_a_deadline():
     X, y = make_friedman1(200, random_state=0)
     data = build_dataset(
-        X, y, kind="regressor", sample_weight=None, groups=None, params={}, cv=2, seed=0
+        X, y, estimator_type="regressor", sample_weight=None, groups=None, params={}, cv=2, seed=0
     )
     runner, member = Runner(data, 1, None, Progress()), Job(None, keep_predictions=True)
 

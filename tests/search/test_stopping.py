@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch
-from skclimb._nesting import final_prefix
+from skclimb._wrappers import final_prefix
 from tests.search.reference import naive_candidate
 from tests.support import SPACE, SpyStep, prefixed, read_log, regression, with_row_ids
 

@@ -46,7 +46,7 @@ class Metric(ABC):
 
 
 class SlopedMetric(Metric):
-    """A metric with a gradient, by which moves can be screened before they are scored."""
+    """A metric with a gradient, by which moves can be sifted before they are scored."""
 
     @abstractmethod
     def gradient(self, blend: np.ndarray) -> np.ndarray:

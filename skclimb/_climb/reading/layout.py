@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.predictions import Predictions
-from skclimb._climb.ready_made.column_names import order_columns, spell
-from skclimb._climb.ready_made.formats import (
+from skclimb._climb.reading.column_names import order_columns, spell
+from skclimb._climb.reading.formats import (
     RawPredictions,
     check_aligned,
     named_members,

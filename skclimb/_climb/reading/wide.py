@@ -10,9 +10,9 @@ from collections.abc import Hashable
 import numpy as np
 
 from skclimb._climb.predictions import Predictions, sum_slack
-from skclimb._climb.ready_made.column_names import group_columns
-from skclimb._climb.ready_made.layout import Layout
-from skclimb._climb.ready_made.sample import Sample, are_class_probabilities, correlations
+from skclimb._climb.reading.column_names import group_columns
+from skclimb._climb.reading.layout import Layout
+from skclimb._climb.reading.sample import Sample, are_class_probabilities, correlations
 
 Groups = dict[str, list[int]]  # the positions of each member's columns
 

@@ -13,11 +13,11 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from skclimb._boosters import Quantile, find_adapter
 from skclimb._compat.scorers import positive_label, scorer_name, scorer_parts
 from skclimb._folds.dataset import Dataset
-from skclimb._nesting import final_estimator
-from skclimb._typing import Estimator, Scoring
+from skclimb._typing import Estimator, Scorer, Scoring
+from skclimb._wrappers import final_estimator
 
 
-def quantile_scorer(estimators: Iterable[Estimator], noun: str) -> Any:
+def quantile_scorer(estimators: Iterable[Estimator], noun: str) -> Scorer | None:
     """Return the scorer of the one quantile that all `estimators` fit; None if they fit none."""
     aims = list(dict.fromkeys(aim for estimator in estimators for aim in _aims(estimator)))
     if len(aims) == 1:
@@ -36,7 +36,7 @@ def quantile_scorer(estimators: Iterable[Estimator], noun: str) -> Any:
 def _aims(estimator: Estimator) -> Iterator[Quantile | None]:
     final = final_estimator(estimator)
     params = vars(final)
-    parts = [params.get("estimator"), *(params.get("estimators") or ())]
+    parts: list[Any] = [params.get("estimator"), *(params.get("estimators") or ())]
     parts = [part[-1] if isinstance(part, tuple | list) else part for part in parts]
     parts = [part for part in parts if hasattr(part, "__sklearn_tags__") and is_regressor(part)]
     adapter = find_adapter(final)

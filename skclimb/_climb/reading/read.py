@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from skclimb._climb.predictions import check_length
-from skclimb._climb.ready_made.classes import find_classes
-from skclimb._climb.ready_made.formats import RawPredictions, named_members, read_predictions
-from skclimb._climb.ready_made.id_columns import refuse_ids
-from skclimb._climb.ready_made.layout import Layout, read_headers
-from skclimb._climb.ready_made.sample import GLANCE, Sample
-from skclimb._climb.ready_made.target_columns import refuse_target
-from skclimb._climb.ready_made.wide import read_wide
+from skclimb._climb.reading.classes import find_classes
+from skclimb._climb.reading.formats import RawPredictions, named_members, read_predictions
+from skclimb._climb.reading.id_columns import refuse_ids
+from skclimb._climb.reading.layout import Layout, read_headers
+from skclimb._climb.reading.sample import GLANCE, Sample
+from skclimb._climb.reading.target_columns import refuse_target
+from skclimb._climb.reading.wide import read_wide
 from skclimb._climb.scoring import read_scoring, scoring_task, takes_ranks
 from skclimb._targets import read_weights
 from skclimb._typing import Column, Scoring

@@ -13,10 +13,10 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from skclimb._climb.ready_made.column_names import spell
-from skclimb._climb.ready_made.layout import Layout
-from skclimb._climb.ready_made.sample import GLANCE, Sample, are_class_probabilities, correlations
-from skclimb._climb.ready_made.target_columns import separates_target
+from skclimb._climb.reading.column_names import spell
+from skclimb._climb.reading.layout import Layout
+from skclimb._climb.reading.sample import GLANCE, Sample, are_class_probabilities, correlations
+from skclimb._climb.reading.target_columns import separates_target
 
 _SAMPLE_SIZES = (2048, 65_536)  # the second finds the signal of a weak member
 _MIN_ROWS = 20

@@ -9,8 +9,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from skclimb._climb.ready_made.layout import Layout
-from skclimb._climb.ready_made.sample import GLANCE, Sample, are_class_probabilities
+from skclimb._climb.reading.layout import Layout
+from skclimb._climb.reading.sample import GLANCE, Sample, are_class_probabilities
 
 _SAMPLE_SIZES = (4096, 32_768)  # a rare class, and the errors on it, show only on more rows
 _MANY_VALUES = 12  # a good model may keep fewer values of y wholly apart

@@ -1,4 +1,4 @@
-"""Warn of ready-made members that are probably, but not surely, a mistake."""
+"""Warn of a climb whose predictions are probably, but not surely, a mistake."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skclimb._climb.ready_made.sample import Sample
+from skclimb._climb.reading.sample import Sample
 from skclimb._climb.target import read_target
 from skclimb._typing import Column
 from skclimb.result import HillClimbResult
@@ -17,6 +17,20 @@ _MIN_ROWS = 100
 _ROWS_FOR_SIGN = 5000  # enough to see the sign of a correlation
 _LEAD = 2  # how many times lower an in-sample loss is, at the least
 _SQUARED = ("neg_mean_squared_error", "neg_mean_squared_log_error", "r2")
+
+
+def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
+    if result._details["baseline"] is None:
+        return
+    constant, luck = result._details["baseline"]
+    if result.score <= constant + luck:
+        warnings.warn(
+            f"The blend does no better than a constant, beyond luck: its {result.scoring} is "
+            f"{result.score:.4g}, and a constant's {constant:.4g}. Check that the predictions "
+            "belong to these rows of y and are on its scale: not logarithms or percentages, nor "
+            "skewed by class weights.",
+            stacklevel=3,
+        )
 
 
 def warn_if_in_sample(sample: Sample, result: HillClimbResult) -> None:

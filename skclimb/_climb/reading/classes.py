@@ -6,8 +6,8 @@ import numpy as np
 
 from skclimb._climb.criterion import make_criterion
 from skclimb._climb.predictions import Predictions
-from skclimb._climb.target import label_column, read_target
-from skclimb._targets import sorted_classes
+from skclimb._climb.target import read_target
+from skclimb._targets import label_column, sorted_classes
 from skclimb._typing import Column, Scoring
 
 

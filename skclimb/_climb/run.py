@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skclimb._climb.bagging import climb_bags
-from skclimb._climb.constant import baseline
+from skclimb._climb.baseline import baseline
 from skclimb._climb.criterion import Criterion, make_criterion
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.kernels.base import Kernel
@@ -19,7 +19,7 @@ from skclimb._climb.kernels.gram import GramKernel
 from skclimb._climb.lookahead import check_lookahead
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.predictions import Predictions
-from skclimb._climb.prepare import Problem, prepare
+from skclimb._climb.problem import Problem, prepare
 from skclimb._climb.target import Target, read_target
 from skclimb._climb.walk import Point, Route
 from skclimb._progress import Progress
@@ -27,7 +27,6 @@ from skclimb._seeds import draw_seed
 from skclimb._targets import as_floats
 from skclimb._threads import climb_threads
 from skclimb._typing import Column, RandomState, Scoring
-from skclimb.result import HillClimbResult
 
 
 def check_climb(
@@ -58,8 +57,8 @@ def climb(
     n_jobs: int | None,
     random_state: RandomState,
     progress: Progress,
-) -> HillClimbResult:
-    """Climb on predictions of shape (rows, members[, classes or outputs]).
+) -> dict[str, Any]:
+    """Climb on (rows, members[, classes or outputs]), and return `HillClimbResult`'s fields.
 
     `classes` is None for a regression. `heldout_folds` lists each fold's test rows.
     """
@@ -86,33 +85,32 @@ def climb(
         if len(routes) > 1:
             loss = kernel.loss(counts)
             progress.step(f"[climb] bags together, score {optimum - loss:.6g}", optimum - loss)
-        result = HillClimbResult(
-            names=list(names),
-            counts=counts,
-            score=optimum - loss,
-            member_scores=optimum - kernel.member_losses,
-            average_score=optimum - kernel.loss(np.ones_like(counts)),
-            drop_losses=_drop_losses(kernel, counts, loss),
-            heldout_score=None,
-            history=_history(routes, names, optimum),
-            classes=target.classes,
-            scoring=criterion.name,
-            _details={
+        score = optimum - loss
+        found = {
+            "names": list(names),
+            "counts": counts,
+            "score": score,
+            "member_scores": optimum - kernel.member_losses,
+            "average_score": optimum - kernel.loss(np.ones_like(counts)),
+            "drop_losses": _drop_losses(kernel, counts, loss),
+            "heldout_score": None,
+            "history": _history(routes, names, optimum),
+            "classes": target.classes,
+            "scoring": criterion.name,
+            "_details": {
                 "blender": problem.blender._asdict(),
                 "knots": problem.knots(counts),
                 "width": target.width,
                 "probabilities": problem.probabilities,
-                "baseline": None
-                if criterion.rewards_loss
-                else baseline(problem, scoring, counts, optimum - loss),
+                "baseline": baseline(problem, scoring, counts, score),
             },
-        )
+        }
         if heldout_folds is not None:
             whole = kernel if isinstance(kernel, GramKernel) else None
             del kernel  # each fold makes its own working copy
             folds = number_folds(heldout_folds, problem)
-            result.heldout_score = heldout_score(problem, folds, options, seed, threads, whole)
-    return result
+            found["heldout_score"] = heldout_score(problem, folds, options, seed, threads, whole)
+    return found
 
 
 def score_predictions(

@@ -4,7 +4,7 @@ The loss after a step of length t is `loss + t * slope + t**2 * curvature`. One 
 the gradient gives every slope. A step's curvature is learnt whenever it is scored, and trusted
 less the further the blend has moved since. Steps are scored, most promising first, until no
 estimate is within reach of the best exact loss. That reach is set by how wrong the estimates
-have lately been, so on a rough metric the screen opens up to all steps.
+have lately been, so on a rough metric the sieve opens up to all steps.
 """
 
 from __future__ import annotations
@@ -22,14 +22,14 @@ _FEW_CHANGES = 0.03  # beyond this share, reading every row in order is faster
 _MEMORY = 0.8  # the share of the estimates' worst error that carries over to the next move
 
 
-def worth_screening(predictions: Predictions, metric: SlopedMetric) -> bool:
+def worth_sifting(predictions: Predictions, metric: SlopedMetric) -> bool:
     n_members, n_rows = len(predictions.members), predictions.n_rows
     if metric.continuous:
         return n_members > 8 and n_members * n_rows > 500_000
     return n_members > 8 and n_rows >= 20_000  # fewer make the loss too rough
 
 
-class ScreenedKernel(RowKernel):
+class SiftingKernel(RowKernel):
     _metric: SlopedMetric
 
     def __init__(

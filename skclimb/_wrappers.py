@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
-from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
@@ -23,7 +22,7 @@ def unwrap(estimator: Estimator) -> tuple[str, Estimator] | None:
     return (name, inner) if hasattr(inner, "fit") else None
 
 
-def rewrap(wrapper: Estimator, inner: Estimator) -> Any:
+def rewrap(wrapper: Estimator, inner: Estimator) -> Estimator:
     """Return a shallow copy of `wrapper` that ends in `inner`."""
     wrapper = copy.copy(wrapper)
     if isinstance(wrapper, Pipeline):
@@ -33,12 +32,12 @@ def rewrap(wrapper: Estimator, inner: Estimator) -> Any:
     return wrapper
 
 
-def final_estimator(estimator: Estimator) -> Any:
+def final_estimator(estimator: Estimator) -> Estimator:
     link = unwrap(estimator)
     return estimator if link is None else final_estimator(link[1])
 
 
-def fitted_final(model: Estimator) -> Any:
+def fitted_final(model: Estimator) -> Estimator:
     """Return the final estimator of a fitted model, which may be a copy of the one it was given."""
     if isinstance(model, TransformedTargetRegressor):
         return fitted_final(model.regressor_)
@@ -52,7 +51,7 @@ def final_prefix(estimator: Estimator) -> str:
     return "" if link is None else f"{link[0]}__{final_prefix(link[1])}"
 
 
-def with_final(estimator: Estimator, final: Estimator | None) -> Any:
+def with_final(estimator: Estimator, final: Estimator) -> Estimator:
     """Return `estimator` ending in `final`. The other steps are shared, not copied."""
     link = unwrap(estimator)
     return final if link is None else rewrap(estimator, with_final(link[1], final))

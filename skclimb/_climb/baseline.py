@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from skclimb._climb.metrics.ranking import RankingMetric
-from skclimb._climb.prepare import Problem
+from skclimb._climb.problem import Problem
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import scorer_parts
 from skclimb._typing import Scoring
-from skclimb.result import HillClimbResult
 
 _SAMPLED_ROWS = 10_000  # enough to place a quantile
 _SHUFFLES = 20
@@ -42,6 +41,8 @@ def baseline(
     problem: Problem, scoring: Scoring | None, counts: np.ndarray, score: float
 ) -> tuple[float, float] | None:
     """Return the best constant's score, and what a blend that knows nothing may gain on it."""
+    if problem.criterion.rewards_loss:
+        return None  # that mistake has its own warning
     n_rows = problem.target.n_rows
     best = constant_scores(
         problem.target,
@@ -57,20 +58,6 @@ def baseline(
         shuffled = [problem.score(generator.permutation(blend, axis=1)) for _ in range(_SHUFFLES)]
         luck += max(0, np.mean(shuffled) - best) + 3 * np.std(shuffled)
     return float(best), float(luck)
-
-
-def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
-    if result._details["baseline"] is None:
-        return
-    constant, luck = result._details["baseline"]
-    if result.score <= constant + luck:
-        warnings.warn(
-            f"The blend does no better than a constant, beyond luck: its {result.scoring} is "
-            f"{result.score:.4g}, and a constant's {constant:.4g}. Check that the predictions "
-            "belong to these rows of y and are on its scale: not logarithms or percentages, nor "
-            "skewed by class weights.",
-            stacklevel=3,
-        )
 
 
 def _constants(target: Target, scoring: Scoring | None) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skclimb._climb.engine import score_predictions
+from skclimb._climb.run import score_predictions
 from skclimb._compat.scorers import scorer_name
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import features
