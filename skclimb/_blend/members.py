@@ -89,7 +89,8 @@ def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Scorer | No
     estimators = []
     for _, estimator in entries:
         search = final_estimator(estimator)
-        if isinstance(search, EarlyStoppingRandomSearch):  # its space may set the quantile
+        # The user's own space may set the quantile; a built-in one does not.
+        if isinstance(search, EarlyStoppingRandomSearch) and search.param_distributions:
             estimators += sample_estimators(search, Seed(0, is_given=False))[1]
         else:
             estimators.append(estimator)
