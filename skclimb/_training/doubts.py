@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from skclimb._climb.baseline import constant_scores
@@ -14,11 +14,10 @@ from skclimb._climb.target import read_target
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
 from skclimb._training.job import Job, Result
-from skclimb._typing import Scorer, Scoring
+from skclimb._typing import Estimator, Scorer, Scoring
 from skclimb._wrappers import final_estimator
 
 _SLIGHT_GAIN = 0.1
-_OWN_SCORES = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
 
 
 def warn_of_rounds(job: Job, result: Result, label: str) -> None:
@@ -47,12 +46,21 @@ def warn_of_rounds(job: Job, result: Result, label: str) -> None:
         )
 
 
+def _own_scoring(estimator: Estimator) -> Scoring | None:
+    """Return the name of what an estimator's `score` computes, where that is known."""
+    score = getattr(type(estimator), "score", None)
+    if score is RegressorMixin.score:
+        return "r2"
+    # Some of scikit-learn's classifiers restate accuracy; those with a `scoring` follow that.
+    is_standard = getattr(score, "__module__", "").startswith("sklearn.")
+    is_accuracy = is_standard and is_classifier(estimator) and not getattr(estimator, "scoring", "")
+    return "accuracy" if is_accuracy or score is ClassifierMixin.score else None
+
+
 def warn_of_useless_winner(result: Result, name: str, scorer: Scorer, data: Dataset) -> None:
     """Compare a search's winner with a constant, fold by fold."""
     scored = self_scoring_estimator(scorer)
-    scoring: Scoring | None = scorer
-    if scored is not None:
-        scoring = _OWN_SCORES.get(getattr(type(final_estimator(scored)), "score", None))
+    scoring = scorer if scored is None else _own_scoring(final_estimator(scored))
     parts = scorer_parts(scoring)
     if parts is None:
         return  # a function of (estimator, X, y) may need more than predictions

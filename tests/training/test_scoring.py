@@ -237,7 +237,7 @@ NOISE = np.random.default_rng(5).permutation(600)
         (search(XGB.make()), y[NOISE]),
         (search(XGB.make("binary"), scoring="roc_auc"), CODES[NOISE]),
         (search(XGB.make(**UPPER["XGB"])), y[NOISE]),
-        (EarlyStoppingRandomSearch(LogisticRegression(C=1e-9), {}), CODES),
+        (EarlyStoppingRandomSearch(DummyClassifier(), {}), CODES),
         (EarlyStoppingRandomSearch(DummyClassifier(), {}, scoring="f1"), CODES),
         (HillClimbRegressor([DummyRegressor()]), y),
         (HillClimbRegressor([XGB.make()], scoring="neg_mean_absolute_error"), y[NOISE]),
