@@ -30,7 +30,7 @@ def read_for_estimator(y: Column, n_rows: int, estimator_type: str | None) -> np
     return values
 
 
-def find_classes(y: np.ndarray) -> np.ndarray:
+def classifier_classes(y: np.ndarray) -> np.ndarray:
     label_type = type_of_target(y)
     if label_type not in {"binary", "multiclass"}:
         raise ValueError(

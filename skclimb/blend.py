@@ -90,7 +90,6 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
     True
     """
 
-    _default_scoring = "neg_root_mean_squared_error"
     score = HillClimbEnsemble.score
 
     def predict(self, X: Table) -> np.ndarray:
@@ -135,7 +134,6 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
     (2, 3)
     """
 
-    _default_scoring = "neg_log_loss"
     score = HillClimbEnsemble.score
 
     def predict_proba(self, X: Table) -> np.ndarray:

@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skclimb._base import CrossValidating, warn_of_unweighted
 from skclimb._boosters import find_adapter, is_booster
+from skclimb._climb.criterion import default_scoring
 from skclimb._compat.estimators import VisualBlock
 from skclimb._folds.weights import split_off_weights
 from skclimb._running.cache import Memory
@@ -271,7 +272,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         """
         follows_scoring = scoring is not None or self.scoring is not None
         if self.scoring is None:
-            self.scoring = scoring or "neg_log_loss"
+            self.scoring = scoring or default_scoring(classifying=True)
             member = replace(member, scorers={"score": ClimbScorer(scoring, runner.data.classes)})
         seed = seed if self.random_state is None else Seed.draw(self.random_state)
         plan = Plan(self, runner.data, seed, as_member=member, follows_scoring=follows_scoring)

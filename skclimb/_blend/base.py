@@ -6,7 +6,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin, is_classifier
@@ -23,6 +23,7 @@ from skclimb._blend.members import (
     searches_splitter,
 )
 from skclimb._blend.out_of_fold import Failures, Member, cross_validate, out_of_fold
+from skclimb._climb.criterion import default_scoring
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.run import check_climb, climb, score_predictions
 from skclimb._climb_warnings import warn_if_no_better_than_constant
@@ -64,8 +65,6 @@ def _score_member(data: Dataset, scoring: Scoring | None, member: Member) -> flo
 
 
 class HillClimbEnsemble(TransformerMixin, HasMembers):
-    _default_scoring: ClassVar[str]
-
     def __init__(
         self,
         estimators: Sequence[SupportsFit | tuple[str, SupportsFit | str]],
@@ -140,7 +139,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         data = self._dataset(X, y, sample_weight, groups, params, seed)
         scoring = self._chosen_scoring()
         members = active(self.estimators)
-        climbed = self._default_scoring if scoring is None else scoring
+        climbed = default_scoring(is_classifier(self)) if scoring is None else scoring
         check_climb(
             self._options(),
             climbed,

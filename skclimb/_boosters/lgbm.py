@@ -114,7 +114,7 @@ class LightGBMAdapter(Adapter):
         return [Quantile("quantile", float(self.setting(estimator, "alpha", 0.9)))]
 
     def ignores_weights(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
-        return str(self.setting(estimator, "is_unbalance")).lower() in ("true", "+")
+        return self._balances(estimator)
 
     def check_predicts(self, estimator: Estimator) -> None:
         is_custom = callable(self.setting(estimator, "objective"))
@@ -128,13 +128,13 @@ class LightGBMAdapter(Adapter):
     def class_weights(self, model: Estimator, train: Rows) -> dict[Any, float] | None:
         if not isinstance(model, lightgbm.LGBMClassifier):
             return None
-        labels, counts = np.unique(train.y, return_counts=True)
+        labels = model.classes_
         given = resolve_class_weight(model.class_weight, train) or {}
         weights = np.array([given.get(label, 1.0) for label in labels.tolist()], dtype=float)
         if len(labels) == 2 and self._word(model, "objective") in ("", "binary"):
             weights[1] *= float(self.setting(model, "scale_pos_weight", 1))
-            if self._word(model, "is_unbalance") in ("true", "+"):
-                weights /= counts
+            if self._balances(model):
+                weights /= np.unique(train.y, return_counts=True)[1]
             if self.setting(model, "subsample_freq"):
                 weights *= [self.setting(model, f"{s}_bagging_fraction", 1) for s in ("neg", "pos")]
         return dict(zip(labels.tolist(), weights, strict=True)) if np.ptp(weights) else None
@@ -202,6 +202,9 @@ class LightGBMAdapter(Adapter):
 
     def total_leaves(self, model: Estimator) -> int:
         return _count_leaves(model.booster_, model.booster_.current_iteration())
+
+    def _balances(self, estimator: Estimator) -> bool:
+        return self._word(estimator, "is_unbalance") in ("true", "+")
 
     def _uses_goss(self, estimator: Estimator) -> bool:
         names = ("boosting", "data_sample_strategy")

@@ -20,7 +20,7 @@ from skclimb._boosters.checks import unstoppable
 from skclimb._boosters.curves import n_outputs
 from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.quantiles import Quantile
-from skclimb._boosters.xgb_curve import LOGISTIC, Monitor
+from skclimb._boosters.xgb_curve import LOGISTIC, Monitor, is_multiclass
 from skclimb._compat import xgb as compat
 from skclimb._typing import Column, Estimator, Params, Table
 
@@ -198,7 +198,7 @@ class XGBoostAdapter(Adapter):
 
 
 def _is_binary(train: Rows) -> bool:
-    return n_outputs(train) == 1 and bool(np.max(np.asarray(train.y)) <= 1)
+    return n_outputs(train) == 1 and not is_multiclass(train)
 
 
 @cache

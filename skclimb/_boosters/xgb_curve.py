@@ -133,11 +133,15 @@ class Monitor(TrainingCallback):
         return own_curve(self._boosting, name, maximize)
 
 
+def is_multiclass(train: Rows) -> bool:
+    return bool(np.max(np.asarray(train.y)) > 1)
+
+
 def loss_metric(adapter: Adapter, model: Estimator, train: Rows) -> str:
     """Return the metric that XGBoost computes by default: the loss being trained."""
     objective = model.objective if isinstance(model.objective, str) else None
     if isinstance(model, xgboost.XGBClassifier):
-        if np.max(np.asarray(train.y)) > 1 or str(objective).startswith("multi:"):
+        if is_multiclass(train) or str(objective).startswith("multi:"):
             return "mlogloss"
         objective = objective or "binary:logistic"
     if objective == "reg:tweedie":
@@ -156,7 +160,7 @@ def _computed(adapter: Adapter, model: Estimator, boosting: Boosting) -> dict[st
         return {k: v for k, v in _REGRESSION.items() if not (zeros and k == "mape")}
     if n_outputs(boosting.train) > 1:
         return {}
-    if np.max(np.asarray(boosting.train.y)) > 1:
+    if is_multiclass(boosting.train):
         return _MULTICLASS
     probabilities = model.objective in LOGISTIC
     return _BINARY if probabilities or callable(model.objective) else {}

@@ -66,9 +66,13 @@ class Criterion:
             raise ValueError(f"clip={options.clip!r} leaves no room for {self.name}.")
 
 
+def default_scoring(classifying: bool) -> str:
+    return "neg_log_loss" if classifying else "neg_root_mean_squared_error"
+
+
 def make_criterion(scoring: Scoring | None, target: Target) -> Criterion:
     classifying = target.classes is not None
-    default = "neg_log_loss" if classifying else "neg_root_mean_squared_error"
+    default = default_scoring(classifying)
     if scoring is None:
         scoring = default
     parts = read_scoring(scoring)

@@ -15,7 +15,7 @@ from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.splits import Split, draw_folds
 from skclimb._targets import (
     as_text,
-    find_classes,
+    classifier_classes,
     read_for_estimator,
     read_weights,
 )
@@ -107,7 +107,7 @@ def build_dataset(
     if y is not None:
         y = read_for_estimator(y, n_rows, estimator_type)
     weights = read_weights(sample_weight, n_rows)
-    classes = find_classes(y) if estimator_type == "classifier" and y.ndim == 1 else None
+    classes = classifier_classes(y) if estimator_type == "classifier" and y.ndim == 1 else None
     cv, splits = draw_folds(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
     for fold, sides in enumerate(splits):
         if weights is not None and not all(weights[rows].any() for rows in sides):
