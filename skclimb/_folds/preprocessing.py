@@ -17,6 +17,7 @@ from skclimb._boosters import Rows, safe_clone
 from skclimb._compat.rows import take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.splits import Split
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
 from skclimb._threads import limited
 from skclimb._typing import Column, Estimator, Table
@@ -39,6 +40,8 @@ class PreprocessedFold:
     """A fold as the final estimator sees it. Candidates with equal wrappers share one."""
 
     train_rows: np.ndarray
+    #: None in a fit on all rows.
+    held_out_rows: np.ndarray | None
     train: Rows
     #: None unless a booster needs it for stopping.
     valid: Rows | None
@@ -103,14 +106,14 @@ def preprocess(
     estimator: Estimator,
     prefix: str,
     stops: bool,
-    fold: int | None,
+    split: Split | None,
     n_threads: int | None,
 ) -> PreprocessedFold:
     """Fit an estimator's wrappers on a fold's training rows, or on all rows for None.
 
     `prefix` selects its fit parameters. A booster that `stops` gets validation rows too.
     """
-    train_rows = np.arange(data.n_rows) if fold is None else data.splits[fold][0]
+    train_rows, held_out_rows = split or (np.arange(data.n_rows), None)
     params = data.params_for(prefix)
     weights_name = None if data.weights is None else weight_param(final_estimator(estimator))
     if data.weights is not None and _drops_weightless_rows(data, estimator, prefix):
@@ -121,11 +124,10 @@ def preprocess(
         X = features(data, estimator, rows, train_rows)
         return Rows(X, data.cut(data.y, rows), own)
 
-    valid_rows = None
-    if stops and fold is not None:
-        valid_rows = data.splits[fold][1]
-        if data.classes is not None:  # a booster cannot score a class it has never seen
-            valid_rows = valid_rows[np.isin(data.y[valid_rows], np.unique(data.y[train_rows]))]
+    valid_rows = held_out_rows if stops else None
+    if valid_rows is not None and data.classes is not None:
+        # A booster cannot score a class it has never seen.
+        valid_rows = valid_rows[np.isin(data.y[valid_rows], np.unique(data.y[train_rows]))]
     train, valid = cut(train_rows), None if valid_rows is None else cut(valid_rows)
 
     metadata = {"sample_weight": data.weights, "groups": data.groups}
@@ -148,7 +150,7 @@ def preprocess(
         train.params[weights_name] = data.cut(data.weights, train_rows)
         if valid is not None and valid_rows is not None:
             valid.params[weights_name] = data.cut(data.weights, valid_rows)
-    return PreprocessedFold(train_rows, train, valid, wrappers)
+    return PreprocessedFold(train_rows, held_out_rows, train, valid, wrappers)
 
 
 def _passed_on(rows: Rows, name: str) -> Rows:

@@ -41,6 +41,8 @@ class Job:
     prefix: str = ""
     #: The time, as `time.time()`, after which the job is dropped.
     deadline: float = math.inf
+    #: Each fold trains on a sample of at most so many rows, and stops and scores on another.
+    max_rows: int | None = None
 
     @property
     def learning_rate(self) -> float:

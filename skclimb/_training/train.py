@@ -22,6 +22,7 @@ from skclimb._boosters import Adapter, Boosted, Boosting, Rows, find_adapter, sa
 from skclimb._boosters.offsets import with_offsets
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import PreprocessedFold, features, preprocess
+from skclimb._folds.samples import sampled_split
 from skclimb._folds.splits import draw_folds, within_groups
 from skclimb._folds.weights import scorer_takes_weights
 from skclimb._threads import Cores, limited, own_share
@@ -88,17 +89,20 @@ class _Training:
             raise
 
     def _preprocess(self, fold: int | None) -> PreprocessedFold:
-        job, n_threads = self._job, self._cores.n_threads
+        job, data, n_threads = self._job, self._data, self._cores.n_threads
 
         def build() -> PreprocessedFold:
+            split = None if fold is None else sampled_split(data, fold, job.max_rows)
             with config_context(**self._config):
                 return preprocess(
-                    self._data, job.estimator, job.prefix, bool(job.stopping), fold, n_threads
+                    data, job.estimator, job.prefix, bool(job.stopping), split, n_threads
                 )
 
-        return (
-            build() if fold is None else self._data.preprocessed((self._preprocessing, fold), build)
-        )
+        if fold is None:
+            return build()
+        # A limit that leaves the fold whole is no reason to preprocess it again.
+        sizes = [min(len(rows), job.max_rows or len(rows)) for rows in data.splits[fold]]
+        return data.preprocessed((self._preprocessing, fold, *sizes), build)
 
     def fit(self, fold: int | None) -> FoldResult:
         with self._in_fold(fold), self._cores.slots:
@@ -120,7 +124,7 @@ class _Training:
                 _reproducibly(model),
             ):
                 model.fit(train.X, train.y, **train.params, **groups)
-            return self._finish(fold, preprocessed, model, 0, time.perf_counter() - start)
+            return self._finish(preprocessed, model, 0, time.perf_counter() - start)
 
     @contextmanager
     def _groups_kept_whole(
@@ -172,7 +176,7 @@ class _Training:
                 return FoldResult(seconds, scores=dict.fromkeys(self._scorers, score))
             with self._in_fold(folds[position]), self._cores.slots:
                 model = trained.truncate(n_rounds)
-                return self._finish(folds[position], preprocessed, model, n_rounds, seconds)
+                return self._finish(preprocessed, model, n_rounds, seconds)
 
         boosted = _side_by_side(boost_one, len(folds), lockstep.abort)
         if lockstep.aborted:
@@ -202,7 +206,6 @@ class _Training:
 
     def _finish(
         self,
-        fold: int | None,
         preprocessed: PreprocessedFold,
         final: Estimator,
         n_rounds: int,
@@ -223,10 +226,9 @@ class _Training:
                 return model
             return whole(with_offsets(adapter, final, data.cut(offsets, rows)))
 
-        model = whole(final)
-        if fold is None:
+        model, rows = whole(final), preprocessed.held_out_rows
+        if rows is None:
             return FoldResult(fit_time, model=model)
-        rows = data.splits[fold][1]
         result = FoldResult(fit_time, model=model if job.keep_models else None)
         with limited(final, self._cores.n_threads):
             result.scores = score_fold(

@@ -1,0 +1,32 @@
+"""A fold on fewer rows, for jobs that need only a rough answer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skclimb._folds.dataset import Dataset
+from skclimb._folds.splits import Split
+
+
+def sampled_split(data: Dataset, fold: int, max_rows: int | None) -> Split:
+    """Return a fold's training and held-out rows, at most `max_rows` of each, in their order.
+
+    A sample is the same every time, and contains every smaller one. It has a row of each class
+    on its side, even if that takes more than `max_rows`.
+    """
+    train, held_out = data.splits[fold]
+    return _sample(data, train, max_rows), _sample(data, held_out, max_rows)
+
+
+def _sample(data: Dataset, rows: np.ndarray, max_rows: int | None) -> np.ndarray:
+    if max_rows is None or len(rows) <= max_rows:
+        return rows
+    # Unlike a Generator's, this stream is the same in every release of NumPy.
+    order = np.random.RandomState(0).permutation(len(rows))
+    if data.weights is not None:
+        order = order[np.argsort(data.weights[rows[order]] == 0, kind="stable")]
+    chosen = np.zeros(len(rows), dtype=bool)
+    if data.classes is not None:
+        chosen[order[np.unique(data.y[rows[order]], return_index=True)[1]]] = True
+    chosen[order[~chosen[order]][: max(max_rows - chosen.sum(), 0)]] = True
+    return rows[chosen]
