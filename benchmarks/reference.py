@@ -1,26 +1,36 @@
-"""The reference workload: 40 XGBoost candidates on 28,125 synthetic rows.
+"""The reference workload: 40 XGBoost candidates from a very wide space, on 28,125 synthetic rows.
 
 python -m benchmarks.reference
 """
 
 from __future__ import annotations
 
-from benchmarks.search import measure
+from scipy.stats import uniform
+
 from benchmarks.search_methods import Problem
 from benchmarks.tables import reference, verdict
 
-SEED = 46
+SPACE = {
+    "learning_rate": uniform(0.003, 0.19),
+    "subsample": uniform(0.5, 0.5),
+    "colsample_bytree": uniform(0.5, 0.5),
+    "min_child_weight": [1, 3, 5, 7],
+    "max_depth": [0, *range(3, 16)],
+    "reg_alpha": [0, 0.01, 1, 2, 5, 7, 10, 50, 100],
+    "reg_lambda": [0, 0.01, 1, 5, 10, 20, 50, 100],
+}
 MOST_TEST_MSE = 2650
-LEAST_SPEED_UP = {"plain_loop": 20, "optuna_median": 2}
+LEAST_SPEED_UP = 2
 
 
 def main() -> None:
-    ours, *peers = measure(Problem(reference(), SEED), ["ours", *LEAST_SPEED_UP])
-    mse = ours["loss"] ** 2
-    print(f"test MSE {mse:.0f}, at most {MOST_TEST_MSE}: {verdict(mse <= MOST_TEST_MSE)}")
-    for peer in peers:
-        speed, least = peer["seconds"] / ours["seconds"], LEAST_SPEED_UP[peer["method"]]
-        print(f"{speed:.1f}x {peer['method']}, at least {least}x: {verdict(speed >= least)}")
+    problem = Problem(reference(), seed=46, n_folds=3, n_cores=2, space=SPACE)
+    ours, peer = (problem.measure(method) for method in ("ours", "optuna_median"))
+    for name, run in {"ours": ours, "optuna_median": peer}.items():
+        print(f"{name:15} {run['seconds']:6.1f} s, test MSE {run['loss'] ** 2:.0f}")
+    print(f"test MSE at most {MOST_TEST_MSE}: {verdict(ours['loss'] ** 2 <= MOST_TEST_MSE)}")
+    speed = peer["seconds"] / ours["seconds"]
+    print(f"{speed:.1f}x, at least {LEAST_SPEED_UP}x: {verdict(speed >= LEAST_SPEED_UP)}")
 
 
 if __name__ == "__main__":

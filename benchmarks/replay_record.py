@@ -15,8 +15,9 @@ import numpy as np
 import xgboost
 from sklearn.model_selection import ParameterSampler
 
-from benchmarks.search_boosters import BOOSTERS, MAX_ROUNDS, PATIENCE
-from benchmarks.search_methods import N_CANDIDATES, xgboost_task
+from benchmarks.reference import SPACE
+from benchmarks.search_boosters import MAX_ROUNDS, PATIENCE, xgboost_task
+from benchmarks.search_methods import N_CANDIDATES
 from benchmarks.tables import TABLES, Table, load
 from skclimb._boosters.adapter import COARSE_BINS
 from skclimb._search.race import SCREENING_PATIENCE, SCREENING_RATE
@@ -65,7 +66,7 @@ def record(table: Table, seed: int, fixed_rate: float | None, auc: bool) -> dict
     common = xgboost_task(table) | {"nthread": 1, "seed": seed, "seed_per_iteration": True}
     common |= {"eval_metric": "auc"} if auc else {}
     candidates = []
-    for sampled in ParameterSampler(BOOSTERS["xgboost"].space, N_CANDIDATES, random_state=seed):
+    for sampled in ParameterSampler(SPACE, N_CANDIDATES, random_state=seed):
         rate = fixed_rate or sampled["learning_rate"]
         params = common | sampled | {"learning_rate": rate}
         screened = params | {"learning_rate": SCREENING_RATE, "max_bin": COARSE_BINS}

@@ -1,145 +1,199 @@
-"""Each library as the benchmarks use it: its estimator, a wide space, and its own early stopping.
+"""Each library's estimator for a table, and its cross-validation as an expert would write it.
 
-XGBoost's space is the reference workload's. The others are its nearest translations.
+The cross-validations use the libraries' native interfaces, on fold matrices that are built once.
 """
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import uniform
 
-N_CORES = 2
+from benchmarks.tables import Table
+
 PATIENCE = 20
 MAX_ROUNDS = 10_000
 
-RATES = uniform(0.003, 0.19)
-SHARES = uniform(0.5, 0.5)
-L1 = [0, 0.01, 1, 2, 5, 7, 10, 50, 100]
-L2 = [0, 0.01, 1, 5, 10, 20, 50, 100]
-LEAVES = [7, 15, 31, 63, 127, 255]
-LEAF_ROWS = [5, 10, 20, 50]
+#: Takes a step and the loss there, and raises to prune.
+Report = Callable[[int, float], None]
 
 
-@dataclass(frozen=True)
-class Booster:
-    #: (is_classification, seed) -> an estimator with the library's defaults.
-    make: Callable[[bool, int], Any]
-    space: dict[str, Any]
-    rounds_param: str
-    #: (estimator, X, y, X_valid, y_valid) -> the best validation loss and its round count.
-    stop: Callable[..., tuple[float, int]]
+def estimator(library: str, table: Table, seed: int) -> Any:
+    """The library's defaults, with the table's categories as categories."""
+    if library == "xgboost":
+        from xgboost import XGBClassifier, XGBRegressor
+
+        kinds, params = (XGBRegressor, XGBClassifier), {"enable_categorical": True}
+    elif library == "lightgbm":
+        from lightgbm import LGBMClassifier, LGBMRegressor
+
+        kinds, params = (LGBMRegressor, LGBMClassifier), {"verbose": -1}
+    elif library == "catboost":
+        from catboost import CatBoostClassifier, CatBoostRegressor
+
+        kinds = CatBoostRegressor, CatBoostClassifier
+        params = {"verbose": 0, "allow_writing_files": False}
+        params["cat_features"] = list(table.categorical) or None
+    else:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        kinds = HistGradientBoostingRegressor, HistGradientBoostingClassifier
+        params = {"early_stopping": False}
+    return kinds[table.is_classification](random_state=seed, **params)
 
 
-def _make_xgboost(is_classification: bool, seed: int) -> Any:
-    from xgboost import XGBClassifier, XGBRegressor
-
-    kind = XGBClassifier if is_classification else XGBRegressor
-    return kind(n_jobs=N_CORES, random_state=seed)
-
-
-def _stop_xgboost(model: Any, X: Any, y: Any, X_valid: Any, y_valid: Any) -> tuple[float, int]:
-    model.set_params(n_estimators=MAX_ROUNDS, early_stopping_rounds=PATIENCE)
-    model.fit(X, y, eval_set=[(X_valid, y_valid)], verbose=False)
-    return model.best_score, model.best_iteration + 1
+def xgboost_task(table: Table) -> dict[str, Any]:
+    """The objective, for XGBoost's native interface."""
+    if not table.is_classification:
+        return {"objective": "reg:squarederror"}
+    many = {"objective": "multi:softprob", "num_class": table.n_classes}
+    return many if table.n_classes > 2 else {"objective": "binary:logistic"}
 
 
-def _make_lightgbm(is_classification: bool, seed: int) -> Any:
-    from lightgbm import LGBMClassifier, LGBMRegressor
-
-    kind = LGBMClassifier if is_classification else LGBMRegressor
-    return kind(n_jobs=N_CORES, random_state=seed, verbose=-1)
-
-
-def _stop_lightgbm(model: Any, X: Any, y: Any, X_valid: Any, y_valid: Any) -> tuple[float, int]:
-    is_classification = hasattr(model, "predict_proba")
-    model.set_params(n_estimators=MAX_ROUNDS, early_stopping_round=PATIENCE)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*eval_set")  # its successor is missing before 4.7
-        model.fit(X, y, eval_set=[(X_valid, y_valid)])
-    (loss,) = model.best_score_["valid_0"].values()
-    return loss if is_classification else loss**0.5, model.best_iteration_
+def _stop_together(step: Callable[[int], list[float]], report: Report) -> tuple[float, int]:
+    """Boost all folds a round at a time, and return the best mean loss and its round count."""
+    best_loss, best_rounds = np.inf, 0
+    for rounds in range(1, MAX_ROUNDS + 1):
+        losses = step(rounds - 1)
+        if (loss := sum(losses) / len(losses)) < best_loss:
+            best_loss, best_rounds = loss, rounds
+        if rounds - best_rounds >= PATIENCE:
+            break
+        report(rounds, loss)
+    return best_loss, best_rounds
 
 
-def _make_catboost(is_classification: bool, seed: int) -> Any:
-    from catboost import CatBoostClassifier, CatBoostRegressor
+class XGBoostFolds:
+    rounds_param = "n_estimators"
+    steps_are_rounds = True
 
-    kind = CatBoostClassifier if is_classification else CatBoostRegressor
-    return kind(thread_count=N_CORES, random_seed=seed, verbose=0, allow_writing_files=False)
+    def __init__(self, table: Table, splits: list[Any], seed: int, n_cores: int) -> None:
+        import xgboost
+
+        self._common = xgboost_task(table) | {"seed": seed, "nthread": n_cores}
+        options = {"enable_categorical": True, "nthread": n_cores}
+        self._folds = [
+            (
+                xgboost.QuantileDMatrix(*table.rows(a), **options),
+                xgboost.DMatrix(*table.rows(b), **options),
+            )
+            for a, b in splits
+        ]
+
+    def cross_validate(self, params: dict[str, Any], report: Report) -> tuple[float, int]:
+        import xgboost
+
+        runs = [(xgboost.Booster(self._common | params, fold), *fold) for fold in self._folds]
+
+        def step(at: int) -> list[float]:
+            for booster, train, _ in runs:
+                booster.update(train, at)
+            return [float(booster.eval(valid).rpartition(":")[2]) for booster, _, valid in runs]
+
+        return _stop_together(step, report)
 
 
-def _stop_catboost(model: Any, X: Any, y: Any, X_valid: Any, y_valid: Any) -> tuple[float, int]:
-    model.set_params(iterations=MAX_ROUNDS, early_stopping_rounds=PATIENCE)
-    model.fit(X, y, eval_set=(X_valid, y_valid))
-    (loss,) = model.best_score_["validation"].values()
-    return loss, model.best_iteration_ + 1
+class LightGBMFolds:
+    rounds_param = "n_estimators"
+    steps_are_rounds = True
+
+    def __init__(self, table: Table, splits: list[Any], seed: int, n_cores: int) -> None:
+        import lightgbm
+
+        task: dict[str, Any] = {"objective": "regression", "metric": "rmse"}
+        if table.is_classification:
+            many = {"objective": "multiclass", "num_class": table.n_classes}
+            task = many if table.n_classes > 2 else {"objective": "binary"}
+        self._common = task | {"seed": seed, "num_threads": n_cores, "verbose": -1}
+        self._common |= {"feature_pre_filter": False, "force_col_wise": True}
+        self._folds = []
+        for a, b in splits:
+            train = lightgbm.Dataset(*table.rows(a), params=self._common).construct()
+            self._folds.append((train, train.create_valid(*table.rows(b), params=self._common)))
+
+    def cross_validate(self, params: dict[str, Any], report: Report) -> tuple[float, int]:
+        import lightgbm
+
+        boosters = [
+            lightgbm.Booster(self._common | params, train).add_valid(valid, "valid")
+            for train, valid in self._folds
+        ]
+
+        def step(_: int) -> list[float]:
+            for booster in boosters:
+                booster.update()
+            return [booster.eval_valid()[0][2] for booster in boosters]
+
+        return _stop_together(step, report)
 
 
-def _make_hist(is_classification: bool, seed: int) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+class CatBoostFolds:
+    """CatBoost cannot be stepped: its folds train in turn, and the first reports its rounds."""
 
-    kind = HistGradientBoostingClassifier if is_classification else HistGradientBoostingRegressor
-    return kind(random_state=seed, early_stopping=False)
+    rounds_param = "iterations"
+    steps_are_rounds = True
+
+    def __init__(self, table: Table, splits: list[Any], seed: int, n_cores: int) -> None:
+        from catboost import Pool
+
+        self._make = lambda: estimator("catboost", table, seed).set_params(thread_count=n_cores)
+        self._folds = [
+            [Pool(*table.rows(rows), cat_features=list(table.categorical)) for rows in split]
+            for split in splits
+        ]
+        if not table.categorical:
+            for train, _ in self._folds:
+                train.quantize()
+
+    def cross_validate(self, params: dict[str, Any], report: Report) -> tuple[float, int]:
+        raised: list[Exception] = []
+
+        class Reporter:
+            def after_iteration(self, info: Any) -> bool:
+                (losses,) = info.metrics["validation"].values()
+                try:
+                    report(info.iteration, losses[-1])
+                except Exception as pruned:  # CatBoost would turn it into an error of its own
+                    raised.append(pruned)
+                return not raised
+
+        stops = []
+        for train, valid in self._folds:
+            model = self._make().set_params(**params, iterations=MAX_ROUNDS, od_wait=PATIENCE)
+            model.fit(train, eval_set=valid, callbacks=None if stops else [Reporter()])
+            if raised:
+                raise raised[0]
+            stops.append((*model.best_score_["validation"].values(), model.best_iteration_ + 1))
+        loss, rounds = np.mean(stops, axis=0)
+        return loss, round(rounds)
 
 
-def _stop_hist(model: Any, X: Any, y: Any, X_valid: Any, y_valid: Any) -> tuple[float, int]:
-    model.set_params(max_iter=MAX_ROUNDS, early_stopping=True, n_iter_no_change=PATIENCE)
-    model.fit(X, y, X_val=X_valid, y_val=y_valid)
-    loss = -model.validation_score_.max()
-    rounds = max(int(np.argmax(model.validation_score_)), 1)
-    return loss if hasattr(model, "predict_proba") else (2 * loss) ** 0.5, rounds
+class HistFolds:
+    """HistGradientBoosting reports no rounds and takes no bins: it is pruned between folds."""
+
+    rounds_param = "max_iter"
+    steps_are_rounds = False
+
+    def __init__(self, table: Table, splits: list[Any], seed: int, n_cores: int) -> None:
+        self._make = lambda: estimator("hist", table, seed)
+        self._folds = [(table.rows(a), table.rows(b)) for a, b in splits]
+
+    def cross_validate(self, params: dict[str, Any], report: Report) -> tuple[float, int]:
+        stopping = {"max_iter": MAX_ROUNDS, "early_stopping": True, "n_iter_no_change": PATIENCE}
+        stops = []
+        for train, (X, y) in self._folds:
+            model = self._make().set_params(**params, **stopping).fit(*train, X_val=X, y_val=y)
+            stops.append((-model.validation_score_.max(), max(model.validation_score_.argmax(), 1)))
+            loss, rounds = np.mean(stops, axis=0)
+            if len(stops) < len(self._folds):
+                report(len(stops), loss)
+        return loss, round(rounds)
 
 
-BOOSTERS = {
-    "xgboost": Booster(
-        _make_xgboost,
-        {
-            "learning_rate": RATES,
-            "subsample": SHARES,
-            "colsample_bytree": SHARES,
-            "min_child_weight": [1, 3, 5, 7],
-            "max_depth": [0, *range(3, 16)],
-            "reg_alpha": L1,
-            "reg_lambda": L2,
-        },
-        "n_estimators",
-        _stop_xgboost,
-    ),
-    "lightgbm": Booster(
-        _make_lightgbm,
-        {
-            "learning_rate": RATES,
-            "subsample": SHARES,
-            "subsample_freq": [1],
-            "colsample_bytree": SHARES,
-            "min_child_samples": LEAF_ROWS,
-            "num_leaves": LEAVES,
-            "reg_alpha": L1,
-            "reg_lambda": L2,
-        },
-        "n_estimators",
-        _stop_lightgbm,
-    ),
-    "catboost": Booster(
-        _make_catboost,
-        {"learning_rate": RATES, "rsm": SHARES, "depth": list(range(3, 9)), "l2_leaf_reg": L2[1:]},
-        "iterations",
-        _stop_catboost,
-    ),
-    "hist": Booster(
-        _make_hist,
-        {
-            "learning_rate": RATES,
-            "max_features": SHARES,
-            "min_samples_leaf": LEAF_ROWS,
-            "max_leaf_nodes": LEAVES,
-            "l2_regularization": L2,
-        },
-        "max_iter",
-        _stop_hist,
-    ),
+FOLDS = {
+    "xgboost": XGBoostFolds,
+    "lightgbm": LightGBMFolds,
+    "catboost": CatBoostFolds,
+    "hist": HistFolds,
 }

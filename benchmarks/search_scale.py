@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 from xgboost import XGBRegressor
 
-from benchmarks.search_boosters import N_CORES
+from benchmarks.search import N_CORES
 from benchmarks.tables import verdict
 from skclimb import EarlyStoppingRandomSearch
 

@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -29,6 +29,7 @@ from skclimb._search.candidate import Candidate
 from skclimb._search.plan import Plan, check_search
 from skclimb._search.race import Race
 from skclimb._search.results import record_results
+from skclimb._search.timetable import warn_of_overtime
 from skclimb._seeds import Seed
 from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
@@ -157,18 +158,20 @@ class EarlyStoppingRandomSearch(CrossValidating):
     best_index_: int
     multimetric_: bool
     scorer_: Any
+    steer: bool | Literal["auto"] = "auto"  # pickles of releases without it
 
     def __init__(
         self,
         estimator: SupportsFit,
         param_distributions: Params | Sequence[Params] | None = None,
         *,
-        n_iter: int = 40,
+        n_iter: int | None = 40,
         scoring: Scoring | Collection[str] | dict[str, Scoring] | None = None,
         cv: Cv = None,
         early_stopping_rounds: int | None = None,
         max_rounds: int | None = None,
         race: bool = True,
+        steer: bool | Literal["auto"] = "auto",
         max_time: float | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
         error_score: float | str = np.nan,
@@ -185,6 +188,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         self.early_stopping_rounds = early_stopping_rounds
         self.max_rounds = max_rounds
         self.race = race
+        self.steer = steer
         self.max_time = max_time
         self.refit = refit
         self.error_score = error_score
@@ -222,6 +226,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         self
         """
         check_search(self)
+        start, deadline = time.time(), self._deadline()
         seed = Seed.draw(self.random_state)
         sample_weight, params = split_off_weights(self.estimator, sample_weight, params)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
@@ -229,13 +234,17 @@ class EarlyStoppingRandomSearch(CrossValidating):
         last_steps = (final_estimator(each.job.estimator) for each in plan.candidates)
         warn_of_unweighted(data, {type(step).__name__: step for step in last_steps})
         with self._runner(data, seed) as runner:
-            Race(plan, runner, "search").run()
+            Race(plan, runner, "search", deadline).run()
             self._start_fitted_state(data)
             self._has_offsets = find_offsets(self.estimator, params) is not None
             record_results(self, plan)
             if hasattr(self, "best_index_"):
                 self._finish(plan.candidates[self.best_index_], runner)
+        warn_of_overtime(self.max_time, time.time() - start, getattr(self, "best_n_rounds_", None))
         return self
+
+    def _deadline(self) -> float:
+        return math.inf if self.max_time is None else time.time() + self.max_time
 
     def _finish(self, winner: Candidate, runner: Runner) -> None:
         """Warn of a useless winner, and refit it."""
@@ -280,7 +289,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         runner = runner.with_fallbacks(self.n_jobs, self.memory, seeded=seed.is_given)
 
         def search() -> Iterator[Candidate]:
-            Race(plan, runner, name, deadline).run()
+            Race(plan, runner, name, min(deadline, self._deadline())).run()
             record_results(self, plan)
             self.cv_, self.refit = runner.data.cv, False  # the blend refits those that it selects
             yield from (each for each in plan.candidates if each.status == "complete")

@@ -91,7 +91,7 @@ def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Scorer | No
         search = final_estimator(estimator)
         # The user's own space may set the quantile; a built-in one does not.
         if isinstance(search, EarlyStoppingRandomSearch) and search.param_distributions:
-            estimators += sample_estimators(search, Seed(0, is_given=False))[1]
+            estimators += sample_estimators(search, Seed(0, is_given=False))
         else:
             estimators.append(estimator)
     return quantile_scorer(estimators, "members")

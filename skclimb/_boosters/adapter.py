@@ -17,6 +17,7 @@ from skclimb._boosters.checks import check_aliases, check_fit_params, check_spel
 from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.links import through_link
 from skclimb._boosters.quantiles import Quantile
+from skclimb._boosters.spaces import Role, Shape
 from skclimb._typing import Column, Estimator, Params, Table
 
 #: Few enough to halve the cost of a leaf, and enough to rank candidates as well as 256 do.
@@ -55,13 +56,18 @@ class Adapter(ABC):
     #: None where fewer bins are unsafe or save nothing.
     bins_param: ClassVar[str | None] = "max_bin"
     default_rate: ClassVar[float]
+    #: What parameters do, under the names that `space` uses. One without a role starts mid-range.
+    roles: ClassVar[Mapping[str, Role]] = {}
 
     def __init__(self) -> None:
         self._groups = {name: tuple(group) for group in self.alias_groups for name in group}
 
     @abstractmethod
-    def space(self, estimator: Estimator) -> Params:
-        """Return the built-in space, before the user's own settings are taken out of it."""
+    def space(self, estimator: Estimator, shape: Shape) -> Params:
+        """Return the built-in space, before the user's own settings are taken out of it.
+
+        Lists are in rising order.
+        """
 
     @abstractmethod
     def stoppable(self, estimator: Estimator, n_classes: int | None = None) -> Estimator:
@@ -175,9 +181,9 @@ class Adapter(ABC):
             for name, value in before.items():
                 self.set_one(estimator, name, value)
 
-    def default_space(self, estimator: Estimator) -> Params:
+    def default_space(self, estimator: Estimator, shape: Shape) -> Params:
         """Return the distributions to search when the user gives none."""
-        return self._not_set(estimator, self.space(estimator))
+        return self._not_set(estimator, self.space(estimator, shape))
 
     def check(
         self, estimator: Estimator, searched: Collection[str], fit_params: Collection[str]

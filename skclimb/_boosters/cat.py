@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import catboost
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.stats import loguniform, randint, uniform
+from scipy.stats import loguniform, uniform
 
 from skclimb._boosters.adapter import Adapter
 from skclimb._boosters.cat_cloning import Positions, clonable
@@ -19,6 +19,7 @@ from skclimb._boosters.cat_pools import COLUMN_KINDS, make_pool, special_columns
 from skclimb._boosters.checks import unstoppable
 from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.quantiles import Quantile
+from skclimb._boosters.spaces import Role, Shape
 from skclimb._compat import cat as compat
 from skclimb._typing import Estimator, Params, Table
 
@@ -60,17 +61,27 @@ class CatBoostAdapter(Adapter):
     rounds_param = "iterations"
     threads_param = "thread_count"
     default_rate = 0.03
+    roles: ClassVar = {
+        "depth": Role.TREE_SIZE,
+        "rsm": Role.COLUMN_SHARE,
+        "l2_leaf_reg": Role.L2,
+        "one_hot_max_size": Role.ONE_HOT,
+        "leaf_estimation_iterations": Role.RARELY_NEEDED,
+    }
 
-    def space(self, estimator: Estimator) -> Params:
-        return {
+    def space(self, estimator: Estimator, shape: Shape) -> Params:
+        deepest = max(shape.depths[-1] - 2, 4)  # its trees are always full
+        space = {
             "learning_rate": loguniform(0.05, 0.3),
-            "depth": randint(4, 9),
+            "depth": list(range(max(2, deepest - 5), deepest + 1)),
             "l2_leaf_reg": loguniform(0.5, 10),
             "random_strength": loguniform(0.1, 2),
             "rsm": uniform(0.4, 0.6),
-            "one_hot_max_size": [2, 10, 32],
             "leaf_estimation_iterations": [1, 1, 2, 4],
         }
+        if shape.has_categories or special_columns(self, estimator, {}):
+            space["one_hot_max_size"] = [2, 16, 64]
+        return space
 
     def defaults(self, estimator: Estimator) -> Params:
         return {}  # CatBoost stores only what is set

@@ -77,4 +77,6 @@ def unstoppable(setting: str, reason: str, remedy: str) -> ValueError:
 
 def is_same(a: Any, b: Any) -> bool:
     """Return whether two values of a parameter are equal."""
+    if a is None or b is None:  # most defaults are, and this runs for every parameter
+        return a is b
     return a is b or (isinstance(a, str | int | float | list | np.number) and bool(np.all(a == b)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.stats import loguniform, uniform
@@ -15,6 +15,7 @@ from skclimb._boosters.adapter import Adapter
 from skclimb._boosters.curves import loss_weights, own_curve, resolve_class_weight, scorer_curve
 from skclimb._boosters.fold_types import Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.quantiles import Quantile
+from skclimb._boosters.spaces import Role, Shape, steps
 from skclimb._compat import hist
 from skclimb._compat.scorers import scorer_for_labels
 from skclimb._typing import Estimator, Params
@@ -39,13 +40,19 @@ class HistAdapter(Adapter):
     threads_param = None
     bins_param = None  # `max_bins` also limits the number of categories
     default_rate = 0.1
+    roles: ClassVar = {
+        "max_leaf_nodes": Role.TREE_SIZE,
+        "min_samples_leaf": Role.LEAF_SIZE,
+        "max_features": Role.COLUMN_SHARE,
+        "l2_regularization": Role.L2,
+    }
 
-    def space(self, estimator: Estimator) -> Params:
+    def space(self, estimator: Estimator, shape: Shape) -> Params:
         return {
             "learning_rate": loguniform(0.03, 0.2),
-            "max_leaf_nodes": [6, 8, 12, 16, 24, 32, 48, 64],
-            "min_samples_leaf": [3, 5, 10, 20, 30, 50],
-            "l2_regularization": loguniform(0.01, 20),
+            "max_leaf_nodes": shape.leaf_counts(most=64 if shape.n_rows < 50_000 else 256),
+            "min_samples_leaf": steps(2, 2 * shape.largest_leaf),
+            "l2_regularization": loguniform(0.01, 30),
             "max_features": uniform(0.2, 0.8),
         }
 

@@ -20,6 +20,7 @@ from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.lgbm_bins import shared_bins
 from skclimb._boosters.lgbm_curve import Monitor
 from skclimb._boosters.quantiles import Quantile
+from skclimb._boosters.spaces import Role, Shape, steps
 from skclimb._compat import lgbm as compat
 from skclimb._typing import Estimator, Params, Table
 
@@ -37,18 +38,35 @@ class LightGBMAdapter(Adapter):
     raw_score_params: ClassVar = {"raw_score": True}
     resume_params = ("init_model",)
     default_rate = 0.1
+    roles: ClassVar = {
+        "num_leaves": Role.TREE_SIZE,
+        "min_child_samples": Role.LEAF_SIZE,
+        "subsample": Role.ROW_SHARE,
+        "colsample_bytree": Role.COLUMN_SHARE,
+        "reg_lambda": Role.L2,
+        "extra_trees": Role.RARELY_NEEDED,
+        "max_cat_to_onehot": Role.ONE_HOT,
+        "max_cat_threshold": Role.LEVELS_APART,
+    }
 
-    def space(self, estimator: Estimator) -> Params:
+    def space(self, estimator: Estimator, shape: Shape) -> Params:
         space = {
             "learning_rate": loguniform(0.02, 0.2),
-            "num_leaves": [6, 8, 12, 16, 24, 32, 48, 64, 96, 128],
-            "min_child_samples": [3, 5, 10, 20, 30, 50],
+            "num_leaves": shape.leaf_counts(most=128 if shape.n_rows < 50_000 else 512),
+            "min_child_samples": steps(2, 2 * shape.largest_leaf),
             "subsample": uniform(0.6, 0.4),
             "subsample_freq": [1],  # here too, so that `best_params_` alone gives the winner
             "colsample_bytree": uniform(0.4, 0.6),
-            "reg_lambda": loguniform(0.01, 20),
+            "reg_lambda": loguniform(0.01, 30),
             "extra_trees": [False, False, False, True],
         }
+        if shape.has_categories or self.setting(estimator, "categorical_feature") is not None:
+            space |= {
+                "max_cat_to_onehot": [4, 16, 256],
+                "max_cat_threshold": [2, 4, 8, 16, 32, 64],
+                "min_data_per_group": steps(2, 100),
+                "cat_smooth": loguniform(1, 50),
+            }
         if self._uses_goss(estimator):
             del space["subsample"], space["subsample_freq"]
         return space

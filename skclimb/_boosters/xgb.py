@@ -7,11 +7,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import xgboost
-from scipy.stats import loguniform, randint, uniform
+from scipy.stats import loguniform, uniform
 from sklearn.base import is_classifier
 from xgboost.callback import EarlyStopping
 
@@ -20,6 +20,7 @@ from skclimb._boosters.checks import unstoppable
 from skclimb._boosters.curves import n_outputs
 from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows, sharing_key
 from skclimb._boosters.quantiles import Quantile
+from skclimb._boosters.spaces import Role, Shape
 from skclimb._boosters.xgb_curve import LOGISTIC, Monitor, is_multiclass
 from skclimb._compat import xgb as compat
 from skclimb._typing import Column, Estimator, Params, Table
@@ -50,19 +51,36 @@ class XGBoostAdapter(Adapter):
     validation_params = ("eval_set", "sample_weight_eval_set", "base_margin_eval_set")
     resume_params = ("xgb_model",)
     default_rate = 0.3
+    roles: ClassVar = {
+        "max_depth": Role.TREE_SIZE,
+        "min_child_weight": Role.LEAF_SIZE,
+        "subsample": Role.ROW_SHARE,
+        "colsample_bytree": Role.COLUMN_SHARE,
+        "colsample_bynode": Role.COLUMN_SHARE,
+        "reg_lambda": Role.L2,
+        "max_cat_to_onehot": Role.ONE_HOT,
+        "max_cat_threshold": Role.LEVELS_APART,
+    }
 
-    def space(self, estimator: Estimator) -> Params:
+    def space(self, estimator: Estimator, shape: Shape) -> Params:
         # A row weighs 1 under squared error, and at most 1/4 under log loss.
-        classifier = isinstance(estimator, xgboost.XGBClassifier)
-        return {
+        lightest, row = (0.03, 1 / 4) if is_classifier(estimator) else (1, 1)
+        space = {
             "learning_rate": loguniform(0.02, 0.2),
-            "max_depth": randint(3, 11),
-            "min_child_weight": loguniform(0.1, 8) if classifier else loguniform(1, 40),
+            "max_depth": shape.depths,
+            "min_child_weight": loguniform(lightest, row * shape.largest_leaf),
             "subsample": uniform(0.6, 0.4),
             "colsample_bytree": uniform(0.4, 0.6),
-            "reg_lambda": loguniform(0.1, 20),
-            "reg_alpha": loguniform(0.001, 1),
+            "colsample_bynode": uniform(0.5, 0.5),
+            "reg_lambda": loguniform(0.1, 30),
         }
+        if estimator.tree_method == "exact":  # it cannot sample columns by node
+            del space["colsample_bynode"]
+        elif estimator.enable_categorical and (
+            shape.has_categories or "c" in (estimator.feature_types or ())
+        ):
+            space |= {"max_cat_to_onehot": [4, 16, 256], "max_cat_threshold": [2, 4, 8, 16, 32, 64]}
+        return space
 
     def has_rounds(self, estimator: Estimator) -> bool:
         # By name, since XGBoost has deprecated its forests.

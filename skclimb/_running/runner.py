@@ -37,6 +37,10 @@ class Runner:
         self._budget = core_budget(n_jobs)
         self._workers = Workers(data, self._budget or 1)
 
+    @property
+    def n_cores(self) -> int:
+        return self._budget or 1
+
     def with_fallbacks(self, n_jobs: int | None, memory: Memory, *, seeded: bool) -> Runner:
         """Return a runner that has `n_jobs` and `memory` where this one has none."""
         n_jobs = n_jobs if self._n_jobs is None else self._n_jobs

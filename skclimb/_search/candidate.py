@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from skclimb._boosters import find_adapter
 from skclimb._training.job import FoldResult, Job, Result
-from skclimb._typing import (
-    Params,
-)
-from skclimb._wrappers import final_estimator, with_final
+from skclimb._typing import Params
 
 Status = Literal["complete", "pruned", "failed", "skipped"]
+
+
+class Screening(NamedTuple):
+    """A booster's screening run."""
+
+    job: Job
+    result: Result
+    score: float
+    #: Its training rows.
+    n_rows: int
+    #: How far it went to its peak, in rate x rounds.
+    reach: float
 
 
 @dataclass(eq=False)
@@ -25,16 +33,18 @@ class Candidate:
     job: Job
     #: The name of the score that ranks it; None for the first or only one.
     primary: str | None
+    #: The training rows of the last fold.
+    n_rows: int
 
-    #: Of its latest job. Only a training in full makes it "complete".
+    #: Of its latest job that was not dropped for time. Only a training in full makes it "complete".
     status: Status = "skipped"
     result: Result = field(default_factory=Result)
     #: Its latest mean score, on however many folds.
     score: float = -math.inf
     #: Whether its training in full was asked for.
     is_finalist: bool = False
-    #: A booster's screening run, once it has a score.
-    screening: tuple[Job, Result, float] | None = None
+    #: Set once the run has a score.
+    screening: Screening | None = None
     #: For an estimator without rounds, the folds trained so far.
     folds: dict[int, FoldResult] = field(default_factory=dict)
 
@@ -55,33 +65,17 @@ class Candidate:
             job.estimator, folds, job.stopping, scorers, is_screening=True, prefix=job.prefix
         )
 
-    def screening_job(
-        self, folds: tuple[int, ...], *, rate: float, patience: int, max_rounds: int, coarse: bool
-    ) -> Job:
-        """Return a cheap stand-in for a booster's job. `coarse` allows fewer bins."""
-        job, own = self.partial_job(folds), self.job.stopping
-        booster = final_estimator(job.estimator)
-        adapter = find_adapter(booster)
-        assert adapter is not None and own is not None
-        booster = adapter.configure(booster, {"learning_rate": rate})
-        return replace(
-            job,
-            estimator=with_final(job.estimator, adapter.coarsen(booster) if coarse else booster),
-            stopping=replace(
-                own,
-                patience=min(patience, own.patience),
-                max_rounds=min(max_rounds or own.max_rounds, own.max_rounds),
-            ),
-        )
-
     def untrained(self, job: Job) -> Job:
         """Return the job without the folds that need not be trained again."""
         return replace(job, folds=tuple(fold for fold in job.folds if fold not in self.folds))
 
     def record(self, job: Job, result: Result) -> None:
         """Take in the result of `self.untrained(job)`."""
+        if result.timed_out and not result.folds:
+            self.result = self.result if self.is_scored else result
+            return
         self.is_finalist |= self.is_in_full(job)
-        if result.error is None and not result.timed_out:
+        if result.error is None:
             if job.stopping is None:
                 self.folds.update(zip(self.untrained(job).folds, result.folds, strict=True))
                 result = Result(folds=[self.folds[fold] for fold in job.folds])
@@ -89,8 +83,6 @@ class Candidate:
         self.result = result
         if result.error is not None:
             self.status = "failed"
-        elif result.timed_out:
-            self.status = "skipped"
         else:
             self.status = "complete" if self.is_in_full(job) else "pruned"
 
@@ -115,4 +107,5 @@ class Candidate:
                 return
         self.score = scores.mean()
         if job.is_screening:
-            self.screening = job, result, self.score
+            reach = result.n_rounds * job.learning_rate
+            self.screening = Screening(job, result, self.score, job.max_rows or self.n_rows, reach)

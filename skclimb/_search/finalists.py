@@ -26,14 +26,14 @@ BLEND_FINALISTS, BLEND_PRICE = 8, 2.0
 
 
 class Finals:
-    def __init__(self, candidates: Sequence[Candidate], n_train_rows: int, for_blend: bool) -> None:
+    def __init__(self, candidates: Sequence[Candidate], for_blend: bool) -> None:
         self._screened = [each for each in candidates if each.screening]
         self._for_blend = for_blend
         self._waiting = np.ones(len(self._screened), dtype=bool)
         self._scores: dict[int, float] = {}
         if not self._screened:
             return
-        self._forecast = Forecast(self._screened, n_train_rows)
+        self._forecast = Forecast(self._screened)
         n_runs = max(len(self._screened), LEAST_RUNS_CHARGED)
         self._spent = SCREENING_SHARE * n_runs * self._forecast.screening_costs.mean()
         self.observe(each for each in self._screened if each.status in ("complete", "failed"))

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr
 
-from skclimb._search.candidate import Candidate
-from skclimb._training.job import Job
+from skclimb._search.candidate import Candidate, Screening
+from skclimb._training.job import Job, Result
 
 #: Runs further behind than this many times the first quartile do not count towards the typical gap.
 FENCE_QUARTILES = 4
@@ -39,9 +39,9 @@ ROUND_LEAVES, ROWS_PER_LEAF = 8, 250
 class Forecast:
     """A Bayesian linear model of the full scores, which each finalist's result corrects."""
 
-    def __init__(self, candidates: Sequence[Candidate], n_train_rows: int) -> None:
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
         screenings = [each.screening for each in candidates if each.screening]
-        jobs, self.runs, run_scores = zip(*screenings, strict=True)
+        jobs, self.runs, run_scores, run_rows, reaches = zip(*screenings, strict=True)
         run_rates = np.array([job.learning_rate for job in jobs])
         peaks = np.array([run.n_rounds for run in self.runs])
         run_rounds = np.array([run.curves.shape[1] for run in self.runs])
@@ -54,20 +54,21 @@ class Forecast:
         self._best = scores.max()
         self._gap = _typical_gap(scores)
         shortfall = (scores - self._best) / self._gap
-        slowing = self.converges * (1 - 1 / slowness) / np.sqrt(peaks * run_rates)
+        slowing = self.converges * (1 - 1 / slowness) / np.sqrt(reaches)
         self._mean = CARRY_OVER * shortfall + SLOW_GAIN * slowing
         effects = np.column_stack([CARRY_OVER_SD * shortfall, SLOW_GAIN_SD * slowing])
         self._effects = np.column_stack([effects, np.full(len(scores), OFFSET_SD)])
         self._covariance = np.eye(3)
         self._squared_errors: list[float] = []
 
-        round_cost = np.array([run.n_leaves / run.curves.size for run in self.runs])
-        round_cost += ROUND_LEAVES + n_train_rows / ROWS_PER_LEAF
-        rounds = peaks * slowness**ROUNDS_EXPONENT + ROUNDS_PAST_PEAK
+        n_rows = candidates[0].n_rows
+        round_cost = np.array([_round_cost(run, n_rows) for run in self.runs])
+        growth = np.sqrt(n_rows / np.array(run_rows))  # more rows peak later
+        rounds = peaks * growth * slowness**ROUNDS_EXPONENT + ROUNDS_PAST_PEAK
         rounds = np.minimum(rounds, _max_rounds([each.job for each in candidates]))
         #: The work, in leaves for one fold, of training in full and of the screening run.
         self.costs = rounds * round_cost
-        self.screening_costs = run_rounds * round_cost
+        self.screening_costs = np.array([screening_cost(each) for each in screenings])
 
     @property
     def expected(self) -> np.ndarray:
@@ -95,6 +96,15 @@ class Forecast:
 
     def _in_gaps(self, score: float) -> float:
         return (score - self._best) / self._gap
+
+
+def screening_cost(screening: Screening) -> float:
+    """Return a run's work, in leaves for one fold."""
+    return screening.result.curves.shape[1] * _round_cost(screening.result, screening.n_rows)
+
+
+def _round_cost(run: Result, n_rows: int) -> float:
+    return run.n_leaves / run.curves.size + (ROUND_LEAVES + n_rows / ROWS_PER_LEAF)
 
 
 def _max_rounds(jobs: Sequence[Job]) -> np.ndarray:

@@ -17,9 +17,12 @@ from skclimb._compat.scorers import scorer_for_labels, scorer_parts
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import warn_of_unweighted_scorer
 from skclimb._search.candidate import Candidate
-from skclimb._search.sampling import sample_candidates, search_spaces
+from skclimb._search.sampling import built_in_space, own_spaces, sample_candidates
+from skclimb._search.space import Space
+from skclimb._search.steering import LEG, Steering
 from skclimb._seeds import Seed
 from skclimb._training.configure import (
+    DEFAULT_MAX_ROUNDS,
     check_fit_params,
     check_predicts,
     check_trainable,
@@ -32,18 +35,19 @@ from skclimb._training.configure import (
 from skclimb._training.job import Job
 from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
 from skclimb._typing import Estimator, Params, Scorer, Scoring
-from skclimb._wrappers import final_estimator
+from skclimb._wrappers import final_estimator, final_prefix
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS = {
     **COMMON_CONSTRAINTS,
     "estimator": [HasMethods(["fit"])],
     "param_distributions": [dict, list, tuple, None],
-    "n_iter": [_POSITIVE],
+    "n_iter": [_POSITIVE, None],
     "scoring": [str, callable, list, tuple, set, dict, None],
     "early_stopping_rounds": [_POSITIVE, None],
     "max_rounds": [_POSITIVE, None],
     "race": ["boolean"],
+    "steer": ["boolean", StrOptions({"auto"})],
     "max_time": [Interval(Real, 0, None, closed="left"), None],
     "refit": ["boolean", str, callable],
     "error_score": [StrOptions({"raise"}), Real],
@@ -67,10 +71,25 @@ class Plan:
         self._template = as_member or Job(search.estimator)
         self.for_blend = as_member is not None
         self.raises = search.error_score == "raise"
-        self.max_time = math.inf if search.max_time is None else search.max_time
+        self.refits = bool(search.refit) and not self.for_blend
         self.candidates: list[Candidate] = []
+        # A race needs one score to run by; a callable refit chooses by a rule of its own.
+        has_one_aim = isinstance(search.refit, str) or (
+            not callable(search.refit)
+            and (not is_multimetric(search.scoring) or len(search.scoring) == 1)
+        )
+        self.races = search.race and has_one_aim
+        is_built_in = search.param_distributions is None
+        self._spaces = (
+            [built_in_space(search.estimator, data)]
+            if is_built_in
+            else own_spaces(search.param_distributions)
+        )
+        #: None where candidates are drawn at random.
+        self.steering = self._choose_steering(is_built_in)
 
-        params, estimators = sample_estimators(search, seed)
+        params = self._draw()
+        estimators = _configured(search, params, seed)
         check_fit_params(estimators[0], data.params_for(self._template.prefix))
         scorers = _scorers(search, estimators)
         #: The score that ranks candidates; None for the first or only one.
@@ -88,50 +107,116 @@ class Plan:
         for scorer in self.scorers.values():
             warn_of_unweighted_scorer(scorer, data)
             _check_predicts_for(scorer, search, estimators[0])
-        # A race needs one score to run by; a callable refit chooses by a rule of its own.
-        has_one_aim = not callable(search.refit) and (len(scorers) == 1 or self.primary is not None)
-        self.races = search.race and has_one_aim
         self._add(params, estimators)
 
-    def add(self, params: list[Params]) -> None:
-        """Add candidates, at any time: the race takes them up when it is next run."""
-        self._add(params, _configured(self._search, params, self._seed))
+    @property
+    def has_rounds(self) -> bool:
+        return all(each.job.stopping is not None for each in self.candidates)
+
+    def grow(self) -> bool:
+        """Add the next candidates, and return whether there were any."""
+        if params := self._draw():
+            self._add(params, _configured(self._search, params, self._seed))
+        return bool(params)
+
+    def set_rate(self, candidate: Candidate, rate: float) -> None:
+        """Change a booster's learning rate, in its parameters as in its job."""
+        name = _rate_name(candidate.job.estimator, candidate.params)
+        candidate.params = candidate.params | {name: rate}
+        [estimator] = _configured(self._search, [candidate.params], self._seed)
+        candidate.job = self._job_of(estimator)
+
+    def _choose_steering(self, is_built_in: bool) -> Steering | None:
+        search = self._search
+        if search.steer != "auto" and search.steer:
+            _check_can_steer(search, self._spaces, self.races)
+        elif not (search.steer and is_built_in and self.races):
+            return None
+        [distributions], estimator = self._spaces, search.estimator
+        space = Space(distributions, _rate_name(estimator, distributions))
+        if not space.names:
+            return None  # a screening run says nothing of the rate
+        adapter, prefix = find_adapter(final_estimator(estimator)), final_prefix(estimator)
+        assert adapter is not None
+        roles = [adapter.roles.get(name.removeprefix(prefix)) for name in space.names]
+        max_rounds = search.max_rounds or own_limits(estimator)[1] or DEFAULT_MAX_ROUNDS
+        return Steering(space, roles if is_built_in else None, self._seed.value, max_rounds)
+
+    def _draw(self) -> list[Params]:
+        n_iter, n_drawn = self._search.n_iter, len(self.candidates)
+        if n_drawn == n_iter:
+            return []
+        if self.steering is not None:
+            return self.steering.draw(self.candidates, (n_iter or math.inf) - n_drawn)
+        # Without a number, the field grows by half at a time, so as not to be sampled too often.
+        wanted = n_iter or n_drawn + max(LEG, n_drawn // 2)
+        drawn = sample_candidates(self._spaces, wanted, self._seed.value)
+        return drawn[n_drawn:]
 
     def _add(self, params: list[Params], estimators: list[Estimator]) -> None:
         _check_limits_are_free(self._search, estimators)
-        for own, configured in zip(params, estimators, strict=True):
-            estimator, stopping = with_stopping(
-                configured,
-                self._data,
-                scoring=self._followed,
-                patience=self._search.early_stopping_rounds,
-                max_rounds=self._search.max_rounds,
-            )
-            job = replace(
-                self._template,
-                estimator=estimator,
-                folds=self._data.folds,
-                stopping=stopping,
-                scorers=self._template.scorers or self.scorers,
-            )
-            self.candidates.append(Candidate(len(self.candidates), own, job, self.primary))
+        n_rows = len(self._data.splits[-1][0])
+        for own, estimator in zip(params, estimators, strict=True):
+            job = self._job_of(estimator)
+            self.candidates.append(Candidate(len(self.candidates), own, job, self.primary, n_rows))
+
+    def _job_of(self, configured: Estimator) -> Job:
+        estimator, stopping = with_stopping(
+            configured,
+            self._data,
+            scoring=self._followed,
+            patience=self._search.early_stopping_rounds,
+            max_rounds=self._search.max_rounds,
+        )
+        return replace(
+            self._template,
+            estimator=estimator,
+            folds=self._data.folds,
+            stopping=stopping,
+            scorers=self._template.scorers or self.scorers,
+        )
 
 
 def check_search(search: Estimator) -> None:
     check_trainable(search.estimator, "The estimator")
     check_params(search, _CONSTRAINTS)
+    if search.n_iter is None and (search.max_time is None or math.isinf(search.max_time)):
+        raise ValueError("n_iter=None searches until max_time is used. Set one of the two.")
 
 
-def sample_estimators(search: Estimator, seed: Seed) -> tuple[list[Params], list[Any]]:
-    """Return the candidates' parameters, and the estimators on which they take effect."""
-    spaces = search_spaces(search.estimator, search.param_distributions)
-    params = sample_candidates(spaces, search.n_iter, seed.value)
-    return params, _configured(search, params, seed)
+def sample_estimators(search: Estimator, seed: Seed) -> list[Any]:
+    """Return estimators drawn at random from the user's own space."""
+    spaces = own_spaces(search.param_distributions)
+    return _configured(search, sample_candidates(spaces, search.n_iter or LEG, seed.value), seed)
 
 
 def _configured(search: Estimator, params: list[Params], seed: Seed) -> list[Any]:
     checked: set[Any] = set()
     return [settle(with_params(search.estimator, each, checked), seed) for each in params]
+
+
+def _rate_name(estimator: Estimator, params: Params) -> str:
+    """Return the name that `params` have for a booster's rate, else the usual one."""
+    adapter, prefix = find_adapter(final_estimator(estimator)), final_prefix(estimator)
+    assert adapter is not None
+    names = (prefix + alias for alias in adapter.aliases("learning_rate"))
+    return next((name for name in names if name in params), f"{prefix}learning_rate")
+
+
+def _check_can_steer(search: Estimator, spaces: list[Params], races: bool) -> None:
+    sample_candidates(spaces, 1, seed=0)  # for its errors
+    prefix = final_prefix(search.estimator)
+    if not races:
+        need = "the race: race=True, and one score that picks the winner"
+    elif find_adapter(final_estimator(search.estimator)) is None or prefix[:-2] in spaces[0]:
+        need = "one gradient booster that the search can stop"
+    elif len(spaces) > 1:
+        need = "one dict of param_distributions"
+    elif any(hasattr(each, "rvs") and not hasattr(each, "ppf") for each in spaces[0].values()):
+        need = "lists, or distributions that have a ppf as scipy's do"
+    else:
+        return
+    raise ValueError(f"steer=True needs {need}. Otherwise remove steer.")
 
 
 def is_multimetric(scoring: Scoring | None) -> bool:

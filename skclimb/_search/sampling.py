@@ -5,28 +5,45 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from skclimb._boosters import find_adapter
-from skclimb._typing import Estimator
+from skclimb._boosters.spaces import Shape
+from skclimb._folds.dataset import Dataset
+from skclimb._typing import Estimator, Params
 from skclimb._wrappers import final_estimator, final_prefix
 
 # scikit-learn's method depends on n_iter; at the default n_iter, it changes at this grid size.
 _SMALL_GRID = 4000
 
 
-def search_spaces(estimator: Estimator, distributions: Any) -> list[dict[str, Any]]:
-    """Return the user's distributions as a list, or the built-in ones of the booster found."""
-    if distributions is not None:
-        return [dict(distributions)] if isinstance(distributions, Mapping) else list(distributions)
+def own_spaces(distributions: Any) -> list[Params]:
+    """Return the user's distributions as a list."""
+    return [dict(distributions)] if isinstance(distributions, Mapping) else list(distributions)
+
+
+def built_in_space(estimator: Estimator, data: Dataset) -> Params:
+    """Return the space of the estimator's booster for this table."""
     booster, prefix = final_estimator(estimator), final_prefix(estimator)
     if (adapter := find_adapter(booster)) is None:
         raise ValueError(
             f"There is no built-in space for {type(booster).__name__}, only for gradient "
             "boosters. Pass param_distributions."
         )
-    return [{prefix + name: values for name, values in adapter.default_space(booster).items()}]
+    shape = Shape(len(data.splits[-1][0]), _has_categories(data))
+    return {prefix + name: values for name, values in adapter.default_space(booster, shape).items()}
+
+
+def _has_categories(data: Dataset) -> bool:
+    """Text counts, since a Pipeline may make categories of it."""
+    if any(name.endswith(("cat_features", "categorical_feature")) for name in data.params):
+        return True
+    if not isinstance(frame := nw.from_native(data.X, pass_through=True), nw.DataFrame):
+        return False
+    kinds = nw.Categorical, nw.Enum, nw.String, nw.Object
+    return any(dtype in kinds for dtype in frame.schema.values())
 
 
 def sample_candidates(spaces: list[dict[str, Any]], n_iter: int, seed: int) -> list[dict[str, Any]]:

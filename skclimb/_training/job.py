@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +26,19 @@ class Stopping:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """The time that a booster has. When it is spent, the folds keep the rounds done so far."""
+
+    #: As `time.time()`.
+    end: float
+    #: The seconds to leave before the end, for each second that a fold has trained.
+    reserve: float
+
+    def is_spent(self, fold_seconds: float) -> bool:
+        return time.time() + self.reserve * fold_seconds >= self.end
+
+
+@dataclass(frozen=True)
 class Job:
     """Train one estimator on some folds, or on all rows."""
 
@@ -41,6 +55,7 @@ class Job:
     prefix: str = ""
     #: The time, as `time.time()`, after which the job is dropped.
     deadline: float = math.inf
+    allowance: Allowance | None = None
     #: Each fold trains on a sample of at most so many rows, and stops and scores on another.
     max_rows: int | None = None
 
@@ -73,12 +88,19 @@ class Result:
     metric: str | None = None
     n_rounds: int = 0
     n_leaves: int = 0
+    #: The part of a booster's fit time, for one fold, until its first round was done.
+    setup_time: float = 0.0
+    #: Dropped at its deadline or, if it has folds, cut short by its allowance.
     timed_out: bool = False
     error: Exception | None = None
     #: None if the error came from the fit on all rows.
     error_fold: int | None = None
     #: Names what the user's code read that is no longer as the cache's key has it.
     changed: str | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.folds or self.error or self.timed_out)
 
     def scores(self, name: str) -> np.ndarray:
         return np.array([fold.scores[name] for fold in self.folds])

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from skclimb._training.job import Stopping
+from skclimb._training.job import Allowance, Stopping
 
 
 class Lockstep:
@@ -28,8 +28,10 @@ class Lockstep:
         stopping: Stopping,
         slots: threading.Semaphore,
         interrupted: Callable[[], bool],
+        allowance: Allowance | None = None,
     ) -> None:
-        self._stopping = stopping
+        self._patience, self._max_rounds = stopping.patience, stopping.max_rounds
+        self._allowance = allowance
         self._slots = slots
         self._interrupted = interrupted
         self._lock = threading.Lock()
@@ -45,7 +47,10 @@ class Lockstep:
         self.n_judged = 0
         self.n_rounds = 0
         self.aborted = False
+        self.is_cut_short = False
         self.seconds = [0.0] * n_folds
+        #: The folds' mean seconds until their first report.
+        self.setup_time = 0.0
 
     @property
     def curves(self) -> np.ndarray:
@@ -72,10 +77,16 @@ class Lockstep:
         """Record a round. Return whether to train another, once that is known."""
         if not self._stopped and self._interrupted():
             self.abort()
+        seconds = self.seconds[fold] + time.perf_counter()
         with self._lock:
+            if not self._values[fold]:
+                self.setup_time += seconds / len(self.seconds)
+            if self._allowance and not self._stopped and self._allowance.is_spent(seconds):
+                self.is_cut_short = True
+                self._max_rounds = min(self._max_rounds, self.n_judged + 1)
             self._values[fold].append((_defined(value), _defined(-loss)))
             self._advance()
-            if self._stopped or len(self._values[fold]) >= self._stopping.max_rounds:
+            if self._stopped or len(self._values[fold]) >= self._max_rounds:
                 return False
             if self._room(fold) > 0:
                 return True
@@ -101,7 +112,10 @@ class Lockstep:
         self._slots.release()
 
     def _room(self, fold: int) -> int:
-        return self._last_gain + self._stopping.patience - len(self._values[fold])
+        furthest = self._last_gain + self._patience
+        if self._allowance:  # rounds that not every fold has done are lost when it is spent
+            furthest = min(furthest, self.n_judged + 1 + self.n_judged // 8)
+        return furthest - len(self._values[fold])
 
     def _advance(self) -> None:
         lengths = [len(values) for values in self._values]
@@ -110,7 +124,7 @@ class Lockstep:
             self._judge_next_round()
         for fold in list(self._waiting):
             # Waking for single rounds would spend more on switching than on training.
-            has_room = 2 * self._room(fold) >= self._stopping.patience
+            has_room = 2 * self._room(fold) >= self._patience
             if self._stopped or has_room or lengths[fold] == self.n_judged:
                 self._waiting.pop(fold).set()
 
@@ -125,8 +139,7 @@ class Lockstep:
         if (score, fit) > self._best or not self.n_rounds:
             self._best, self.n_rounds = (score, fit), self.n_judged
         self._best_fit = max(self._best_fit, fit)
-        rule = self._stopping
-        if self.n_judged - self._last_gain >= rule.patience or self.n_judged >= rule.max_rounds:
+        if self.n_judged - self._last_gain >= self._patience or self.n_judged >= self._max_rounds:
             self._stopped = True
 
 

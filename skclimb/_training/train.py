@@ -149,7 +149,9 @@ class _Training:
     def boost(self, stopping: Stopping) -> Result:
         """Boost the folds side by side, each in a thread, and stop them together."""
         folds = self._job.folds
-        lockstep = Lockstep(len(folds), stopping, self._cores.slots, self.is_interrupted)
+        lockstep = Lockstep(
+            len(folds), stopping, self._cores.slots, self.is_interrupted, self._job.allowance
+        )
         adapter = find_adapter(self._final)
         assert adapter is not None
 
@@ -190,6 +192,8 @@ class _Training:
             curves=curves,
             metric=boosted[0][1].metric,
             n_rounds=lockstep.n_rounds,
+            setup_time=lockstep.setup_time,
+            timed_out=lockstep.is_cut_short,
             n_leaves=sum(trained.count_leaves(lockstep.n_judged) for _, trained in boosted),
             folds=_side_by_side(finish, len(folds), lockstep.abort),  # last: it cuts the models
         )

@@ -1,0 +1,63 @@
+"""The cheap stand-in for a booster's training: a high rate, few bins and a sample of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from skclimb._boosters import find_adapter
+from skclimb._search.candidate import Candidate
+from skclimb._training.job import Job
+from skclimb._wrappers import final_estimator, with_final
+
+
+class Fidelity(NamedTuple):
+    """How closely a screening run follows the candidate's own training."""
+
+    rate: float
+    patience: int
+    #: Its share of a fold's training rows, by the tens of the candidate's number.
+    shares: tuple[float, ...]
+    #: The fewest rows worth sampling down to, given those of the fold.
+    least_rows: Callable[[int], float]
+
+
+#: Random candidates are judged by one run each, so they need the same sample, and a large one.
+RANDOM = Fidelity(0.3, 5, (1 / 4,), lambda _: 50_000)
+#: A surrogate averages over the runs, so rougher ones serve it as well.
+STEERED = Fidelity(0.5, 3, (1 / 16, 1 / 8, 1 / 4), lambda n: min(max(0.4 * n, 1000), 5000))
+#: Fewer, longer steps than this no longer resemble the candidate's own.
+LEAST_SCREENING_ROUNDS = 10
+#: Beyond this many rows it is rows, not bins, that cost time.
+MOST_COARSE_ROWS = 50_000
+
+
+def screening_job(candidate: Candidate, folds: tuple[int, ...], fidelity: Fidelity) -> Job:
+    job = candidate.partial_job(folds)
+    own, booster = job.stopping, final_estimator(job.estimator)
+    adapter = find_adapter(booster)
+    assert adapter is not None and own is not None
+    # It may go as far, in rate x rounds, as the limit on rounds lets the candidate go.
+    reach = job.learning_rate * own.max_rounds
+    rate = max(job.learning_rate, min(fidelity.rate, reach / LEAST_SCREENING_ROUNDS))
+    booster = adapter.configure(booster, {"learning_rate": rate})
+    n_rows = _sample_size(candidate, fidelity)
+    if n_rows <= MOST_COARSE_ROWS:
+        booster = adapter.coarsen(booster)
+    return replace(
+        job,
+        estimator=with_final(job.estimator, booster),
+        stopping=replace(
+            own,
+            patience=min(fidelity.patience, own.patience),
+            max_rounds=min(round(reach / rate) or own.max_rounds, own.max_rounds),
+        ),
+        max_rows=n_rows if n_rows < candidate.n_rows else None,
+    )
+
+
+def _sample_size(candidate: Candidate, fidelity: Fidelity) -> int:
+    n_rows, shares = candidate.n_rows, fidelity.shares
+    share = shares[min((candidate.number + 1) // 10, len(shares) - 1)]
+    return min(round(max(share * n_rows, fidelity.least_rows(n_rows))), n_rows)

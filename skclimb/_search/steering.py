@@ -1,0 +1,125 @@
+"""Drawing candidates a batch at a time, around the best position that the screening runs suggest.
+
+A batch depends on the seed and the earlier batches alone, so a longer search repeats a shorter one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skclimb._boosters.spaces import Role
+from skclimb._search import portfolio
+from skclimb._search.candidate import Candidate
+from skclimb._search.finalists import BLEND_FINALISTS
+from skclimb._search.forecast import screening_cost
+from skclimb._search.space import Space
+from skclimb._search.surrogate import Surrogate
+from skclimb._typing import Params
+
+#: Where the batches of a leg end. Each opens with the best guess, so 10, 20, ... end on one.
+BATCH_ENDS = 9, 19, 29, 39, 40
+#: The candidates that are drawn for each finalist.
+LEG = BATCH_ENDS[-1]
+#: The SD of a draw's distance from the best guess, on each side of the cube.
+SPREAD = 0.22
+#: A candidate is the best, by the surrogate, of so many draws.
+N_DRAWS = 4
+#: The surrogate's time grows with the cube of its runs, so it takes the latest.
+MOST_RUNS = 200
+
+#: The first leg's rate, by how far the first batch went to its peaks, in rate x rounds. Early peaks
+#: mean a noisy target, where a low rate gains little.
+REACHES, RATES = (3.5, 12), (0.13, 0.06)
+#: That distance, until runs have shown it.
+USUAL_REACH = 8
+#: What a rate lower by a factor e is taken to gain, in SDs of the scores.
+RATE_GAIN = 0.5
+
+
+class Steering:
+    def __init__(
+        self, space: Space, roles: Sequence[Role | None] | None, seed: int, max_rounds: int
+    ) -> None:
+        """`roles` go with the space's names. A user's own space has none, and no portfolio."""
+        self._space, self._seed, self._max_rounds = space, seed, max_rounds
+        self._starts = portfolio.starts(roles or [None] * len(space.names))[: None if roles else 0]
+        self._start = self._starts[0] if roles else np.full(len(space.names), 0.5)
+        self._hidden_gains = portfolio.hidden_gains(roles or [None] * len(space.names))
+        #: By candidate's number.
+        self._positions: list[np.ndarray] = []
+        self._drawn: set[str] = set()
+
+    def draw(self, candidates: Sequence[Candidate], most: float) -> list[Params]:
+        """Return up to `most` of the next batch; none if the space has nothing new nearby."""
+        number = len(candidates)
+        size = next(end for end in BATCH_ENDS if end > number % LEG) - number % LEG
+        generator = np.random.default_rng([self._seed, number])
+        screened = [each for each in candidates[-MOST_RUNS:] if each.screening]
+        if screened:
+            positions = self._near_the_best(screened, size, generator)
+        else:
+            anywhere = generator.random((size, len(self._start)))
+            positions = self._space.snapped(np.vstack([self._starts, anywhere])[:size])
+        batch: list[Params] = []
+        drawn = self._space.params_at(positions, self._rate(candidates))
+        for position, params in zip(positions, drawn, strict=True):
+            if len(batch) < most and repr(params) not in self._drawn:
+                self._drawn.add(repr(params))
+                self._positions.append(position)
+                batch.append(params)
+        return batch
+
+    def finalists(self, candidates: Sequence[Candidate], for_blend: bool) -> list[Candidate]:
+        """Return the most promising candidate yet to be trained; for a blend, unlike ones too."""
+        screened = [each for each in candidates[-MOST_RUNS:] if each.screening]
+        if not screened:
+            return []
+        merit = self._surrogate(screened).merit(self._positions_of(screened))
+        merit -= RATE_GAIN * np.log([each.job.learning_rate for each in screened])
+        ranked = [screened[at] for at in np.argsort(-merit, kind="stable")]
+        ranked = [each for each in ranked if not each.is_finalist]
+        wanted = BLEND_FINALISTS - sum(each.status == "complete" for each in candidates)
+        # The first batch is spread over the space, while later ones are close to one another.
+        others = sorted(ranked[1:], key=lambda each: each.number >= BATCH_ENDS[0])
+        return ranked[:1] + others[: max(wanted - 1, 0) if for_blend else 0]
+
+    def _near_the_best(
+        self, screened: list[Candidate], size: int, generator: np.random.Generator
+    ) -> np.ndarray:
+        surrogate, known = self._surrogate(screened), self._positions_of(screened)
+
+        def around(centre: np.ndarray, spread: float, count: int) -> np.ndarray:
+            return self._space.snapped(generator.normal(centre, spread, (count, len(centre))))
+
+        best = known[surrogate.merit(known).argmax()]
+        for spread in (SPREAD, SPREAD / 2):
+            near = np.vstack([best, around(best, spread, 200)])
+            best = near[surrogate.merit(near).argmax()]
+        draws = around(best, SPREAD, size * N_DRAWS)
+        chosen = surrogate.merit(draws).reshape(size, N_DRAWS).argmax(axis=1)
+        return np.vstack([best, draws[chosen + N_DRAWS * np.arange(size)]])[:size]
+
+    def _rate(self, candidates: Sequence[Candidate]) -> float:
+        """Return a batch's learning rate. It falls from leg to leg, as more time is granted."""
+        first = [each.screening for each in candidates[: BATCH_ENDS[0]] if each.screening]
+        reach = np.median([run.reach for run in first] or USUAL_REACH)
+        rate = np.interp(np.log(reach), np.log(REACHES), RATES) / (1 + len(candidates) // LEG)
+        # Under a tight limit on rounds, only a higher rate gets to the peak, which is further on
+        # for all rows at a low rate.
+        return float(f"{max(rate, 3 * reach / self._max_rounds):.2g}")
+
+    def _positions_of(self, candidates: list[Candidate]) -> np.ndarray:
+        return np.array([self._positions[each.number] for each in candidates])
+
+    def _surrogate(self, screened: list[Candidate]) -> Surrogate:
+        runs = [each.screening for each in screened if each.screening]
+        return Surrogate(
+            self._positions_of(screened),
+            np.array([run.score for run in runs]),
+            np.array([screening_cost(run) for run in runs]),
+            np.array([run.n_rows for run in runs]),
+            self._start,
+            self._hidden_gains,
+        )
