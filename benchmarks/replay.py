@@ -25,7 +25,8 @@ from skclimb._folds.dataset import build_dataset
 from skclimb._progress import Progress
 from skclimb._search.candidate import Candidate
 from skclimb._search.plan import Plan
-from skclimb._search.race import SCREENING_RATE, Race
+from skclimb._search.race import Race
+from skclimb._search.screening import RANDOM
 from skclimb._seeds import Seed
 from skclimb._training.job import FoldResult, Job, Result
 
@@ -36,7 +37,7 @@ N_RACED = 34
 class Replay:
     """Stands in for the runner, and answers from a recording."""
 
-    progress = Progress()
+    progress, n_cores = Progress(), 1
 
     def __init__(self, recording: dict[str, Any], seed: int, for_blend: bool) -> None:
         chosen = np.random.default_rng(seed).permutation(len(recording["candidates"]))[:N_RACED]
@@ -54,7 +55,7 @@ class Replay:
     def run(self, jobs: dict[Candidate, Job]) -> Iterator[tuple[Candidate, Result]]:
         for candidate, job in jobs.items():
             recorded = self.candidates[candidate.number]
-            if job.is_screening and job.learning_rate != SCREENING_RATE:
+            if job.is_screening and job.learning_rate != RANDOM.rate:
                 raise ValueError(f"The recording holds no run at the rate {job.learning_rate}.")
             run = (
                 recorded["screening"][self.screened_fold] if job.is_screening else recorded["full"]

@@ -20,7 +20,7 @@ from benchmarks.search_boosters import MAX_ROUNDS, PATIENCE, xgboost_task
 from benchmarks.search_methods import N_CANDIDATES
 from benchmarks.tables import TABLES, Table, load
 from skclimb._boosters.adapter import COARSE_BINS
-from skclimb._search.race import SCREENING_PATIENCE, SCREENING_RATE
+from skclimb._search.screening import RANDOM
 
 MOST_TEST_ROWS = 3000
 
@@ -69,12 +69,12 @@ def record(table: Table, seed: int, fixed_rate: float | None, auc: bool) -> dict
     for sampled in ParameterSampler(SPACE, N_CANDIDATES, random_state=seed):
         rate = fixed_rate or sampled["learning_rate"]
         params = common | sampled | {"learning_rate": rate}
-        screened = params | {"learning_rate": SCREENING_RATE, "max_bin": COARSE_BINS}
+        screened = params | {"learning_rate": RANDOM.rate, "max_bin": COARSE_BINS}
         candidates.append(
             {
                 "rate": rate,
                 "full": train(params, fine, PATIENCE, test),
-                "screening": [train(screened, [fold], SCREENING_PATIENCE) for fold in coarse],
+                "screening": [train(screened, [fold], RANDOM.patience) for fold in coarse],
             }
         )
     return {

@@ -18,6 +18,7 @@ from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import warn_of_unweighted_scorer
 from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import built_in_space, own_spaces, sample_candidates
+from skclimb._search.screening import RANDOM, STEERED
 from skclimb._search.space import Space
 from skclimb._search.steering import LEG, Steering
 from skclimb._seeds import Seed
@@ -87,6 +88,10 @@ class Plan:
         )
         #: None where candidates are drawn at random.
         self.steering = self._choose_steering(is_built_in)
+        self.fidelity = RANDOM
+        if self.steering is not None:
+            # Accuracy is too coarse to steer by. Only in a built-in space are all losses alike.
+            self.fidelity = STEERED._replace(by_curve=is_built_in and search.scoring is None)
 
         params = self._draw()
         estimators = _configured(search, params, seed)

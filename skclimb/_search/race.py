@@ -17,7 +17,7 @@ from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
 from skclimb._search.finalists import BLEND_FINALISTS, Finals
 from skclimb._search.plan import Plan
-from skclimb._search.screening import RANDOM, STEERED, screening_job
+from skclimb._search.screening import screening_job
 from skclimb._search.steering import LEG, Steering
 from skclimb._search.timetable import Timetable
 from skclimb._training.job import Job, Result
@@ -41,16 +41,15 @@ class Race:
 
     def run(self) -> None:
         """Complete the candidates that may win, and at least one."""
-        while True:
-            n_before = self._n_results
-            self._run_leg()
-            if self._n_results == n_before or not (self._unseen() or self._plan.grow()):
+        while self._run_leg() and self._timetable.has_time_for_a_leg:
+            if not self._unseen() and not self._plan.grow():
                 break
         self._complete_one()
         self._report_failures()
 
-    def _run_leg(self) -> None:
-        plan = self._plan
+    def _run_leg(self) -> bool:
+        """Race the candidates drawn so far, and return whether anything was trained."""
+        plan, n_before = self._plan, self._n_results
         field = [each for each in plan.candidates if each.status not in ("complete", "failed")]
         if not plan.races or len(plan.candidates) <= FEW:
             self._complete(field)
@@ -63,6 +62,7 @@ class Race:
             finals = Finals(plan.candidates, plan.for_blend)
             while (wave := finals.next_wave()) and self._complete(wave):
                 finals.observe(wave)
+        return self._n_results > n_before
 
     def _steer(self, steering: Steering) -> None:
         """Screen a leg's batches, each drawn in the light of the earlier ones, then the best."""
@@ -78,8 +78,7 @@ class Race:
     def _screen(self, candidates: list[Candidate], deadline: float) -> None:
         """Give boosters a screening run each."""
         # In a time series the last folds have the most training rows, so the fairest view.
-        folds = self._folds[-self._folds_at_a_time :]
-        fidelity = RANDOM if self._plan.steering is None else STEERED
+        folds, fidelity = self._folds[-self._folds_at_a_time :], self._plan.fidelity
         self._train({each: screening_job(each, folds, fidelity) for each in candidates}, deadline)
         # The stand-in settings may be to blame, and a candidate that is at fault fails quickly.
         self._complete(each for each in candidates if each.status == "failed")

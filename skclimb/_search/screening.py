@@ -21,6 +21,8 @@ class Fidelity(NamedTuple):
     shares: tuple[float, ...]
     #: The fewest rows worth sampling down to, given those of the fold.
     least_rows: Callable[[int], float]
+    #: Whether the peak of its curve is its score, whatever the scorer.
+    by_curve: bool = False
 
 
 #: Random candidates are judged by one run each, so they need the same sample, and a large one.
@@ -53,6 +55,7 @@ def screening_job(candidate: Candidate, folds: tuple[int, ...], fidelity: Fideli
             patience=min(fidelity.patience, own.patience),
             max_rounds=min(round(reach / rate) or own.max_rounds, own.max_rounds),
         ),
+        scorers={} if fidelity.by_curve else job.scorers,
         max_rows=n_rows if n_rows < candidate.n_rows else None,
     )
 

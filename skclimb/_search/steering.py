@@ -26,6 +26,8 @@ LEG = BATCH_ENDS[-1]
 SPREAD = 0.22
 #: A candidate is the best, by the surrogate, of so many draws.
 N_DRAWS = 4
+#: The positions offered for a batch, enough to pass over those drawn before.
+N_OFFERED = 30
 #: The surrogate's time grows with the cube of its runs, so it takes the latest.
 MOST_RUNS = 200
 
@@ -54,18 +56,18 @@ class Steering:
     def draw(self, candidates: Sequence[Candidate], most: float) -> list[Params]:
         """Return up to `most` of the next batch; none if the space has nothing new nearby."""
         number = len(candidates)
-        size = next(end for end in BATCH_ENDS if end > number % LEG) - number % LEG
+        size = min(next(end for end in BATCH_ENDS if end > number % LEG) - number % LEG, most)
         generator = np.random.default_rng([self._seed, number])
         screened = [each for each in candidates[-MOST_RUNS:] if each.screening]
         if screened:
-            positions = self._near_the_best(screened, size, generator)
+            positions = self._near_the_best(screened, generator)
         else:
-            anywhere = generator.random((size, len(self._start)))
-            positions = self._space.snapped(np.vstack([self._starts, anywhere])[:size])
+            anywhere = generator.random((N_OFFERED, len(self._start)))
+            positions = self._space.snapped(np.vstack([self._starts, anywhere]))
         batch: list[Params] = []
         drawn = self._space.params_at(positions, self._rate(candidates))
         for position, params in zip(positions, drawn, strict=True):
-            if len(batch) < most and repr(params) not in self._drawn:
+            if len(batch) < size and repr(params) not in self._drawn:
                 self._drawn.add(repr(params))
                 self._positions.append(position)
                 batch.append(params)
@@ -86,7 +88,7 @@ class Steering:
         return ranked[:1] + others[: max(wanted - 1, 0) if for_blend else 0]
 
     def _near_the_best(
-        self, screened: list[Candidate], size: int, generator: np.random.Generator
+        self, screened: list[Candidate], generator: np.random.Generator
     ) -> np.ndarray:
         surrogate, known = self._surrogate(screened), self._positions_of(screened)
 
@@ -97,9 +99,9 @@ class Steering:
         for spread in (SPREAD, SPREAD / 2):
             near = np.vstack([best, around(best, spread, 200)])
             best = near[surrogate.merit(near).argmax()]
-        draws = around(best, SPREAD, size * N_DRAWS)
-        chosen = surrogate.merit(draws).reshape(size, N_DRAWS).argmax(axis=1)
-        return np.vstack([best, draws[chosen + N_DRAWS * np.arange(size)]])[:size]
+        draws = around(best, SPREAD, N_OFFERED * N_DRAWS)
+        chosen = surrogate.merit(draws).reshape(N_OFFERED, N_DRAWS).argmax(axis=1)
+        return np.vstack([best, draws[chosen + N_DRAWS * np.arange(N_OFFERED)]])
 
     def _rate(self, candidates: Sequence[Candidate]) -> float:
         """Return a batch's learning rate. It falls from leg to leg, as more time is granted."""

@@ -51,6 +51,10 @@ class Timetable:
     def has_winner(self) -> bool:
         return self._leader[0] > -math.inf
 
+    @property
+    def has_time_for_a_leg(self) -> bool:
+        return self._left() > self._longest_fold + self._setup
+
     def screening_deadline(self) -> float:
         return time.time() + SCREENING_SHARE * max(self._left(), 0)
 

@@ -47,7 +47,7 @@ class Job:
     folds: tuple[int, ...] = ()
     stopping: Stopping | None = None
     scorers: dict[str, Scorer] = field(default_factory=dict)
-    #: A screening run: a curve in the scorer's own units may stand in for scoring the model.
+    #: A screening run: its curve is its score if in the scorer's units, or without a scorer.
     is_screening: bool = False
     keep_predictions: bool = False
     keep_models: bool = False

@@ -73,7 +73,7 @@ class _Training:
         self.failures: list[Result] = []
 
     def is_interrupted(self) -> bool:
-        return self._cores.cancelled.is_set() or time.time() > self._job.deadline
+        return self._cores.cancelled.is_set() or time.time() >= self._job.deadline
 
     @contextmanager
     def _in_fold(self, fold: int | None) -> Iterator[None]:
@@ -173,9 +173,9 @@ class _Training:
         def finish(position: int) -> FoldResult:
             preprocessed, trained = boosted[position]
             seconds, n_rounds = lockstep.seconds[position], lockstep.n_rounds
-            if self._job.is_screening and trained.metric == stopping.scoring:
+            if self._job.is_screening and (trained.metric == stopping.scoring or not self._scorers):
                 score = curves[position, n_rounds - 1]
-                return FoldResult(seconds, scores=dict.fromkeys(self._scorers, score))
+                return FoldResult(seconds, scores=dict.fromkeys(self._scorers or ["score"], score))
             with self._in_fold(folds[position]), self._cores.slots:
                 model = trained.truncate(n_rounds)
                 return self._finish(preprocessed, model, n_rounds, seconds)

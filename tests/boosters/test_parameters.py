@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ParameterSampler
 
 from skclimb._boosters import find_adapter
+from skclimb._boosters.spaces import Shape
 from tests.boosters.helpers import (
     CAT,
     HIST,
@@ -207,7 +208,7 @@ def test_a_fitted_estimator_is_configured_as_if_fresh(library):
 def test_the_built_in_space_trains(library, task):
     estimator = library.cls(task)()
     adapter = find_adapter(estimator)
-    space = adapter.default_space(estimator)
+    space = adapter.default_space(estimator, Shape(1000, has_categories=True))
     assert "learning_rate" in space
     estimator.set_params(**dict.fromkeys(library.threads, 1))
     fold = Fold(*table(task))
@@ -218,7 +219,7 @@ def test_the_built_in_space_trains(library, task):
 @every_library
 def test_the_built_in_space_leaves_the_users_settings_alone(library):
     estimator = library.cls()(**{"learning_rate" if library is HIST else "eta": 0.05})
-    space = find_adapter(estimator).default_space(estimator)
+    space = find_adapter(estimator).default_space(estimator, Shape(1000, has_categories=True))
     assert space and "learning_rate" not in space
 
 

@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss, mean_absolute_error
 from xgboost.callback import EarlyStopping, LearningRateScheduler
 
 from skclimb._boosters import find_adapter
+from skclimb._boosters.spaces import Shape
 from skclimb._boosters.xgb import _configured_params
 from tests.boosters.helpers import CAT, HIST, LGBM, XGB, Fold, prepare, table, with_categories
 
@@ -96,7 +97,7 @@ def test_lightgbm_searched_subsample_takes_effect():
 @pytest.mark.parametrize("params", [{"boosting_type": "goss"}, {"data_sample_strategy": "goss"}])
 def test_lightgbm_goss_is_not_combined_with_bagging(params):
     estimator = LGBM.cls()(n_jobs=1, learning_rate=0.5, **params)
-    assert "subsample" not in find_adapter(estimator).default_space(estimator)
+    assert "subsample" not in find_adapter(estimator).default_space(estimator, Shape(1000, False))
     Fold(*table()).assert_cut_equals_refit(prepare(estimator, subsample=0.5))
 
 

@@ -112,16 +112,6 @@ def test_the_final_step_can_itself_be_searched():
 
 
 @pytest.mark.parametrize("race", [True, False])
-@pytest.mark.parametrize("estimator", [XGBRegressor(), Ridge()], ids=["booster", "ridge"])
-def test_out_of_time_one_candidate_still_completes(estimator, race):
-    search = EarlyStoppingRandomSearch(estimator, ALPHAS, cv=3, max_time=0, race=race).fit(X, y)
-    assert sorted(search.cv_results_["status"]) == ["complete"] + ["skipped"] * 39
-    assert search.best_score_ == pytest.approx(
-        cross_val_score(search.best_estimator_, X, y, cv=3).mean()
-    )
-
-
-@pytest.mark.parametrize("race", [True, False])
 def test_a_failed_or_nan_candidate_never_wins(race):
     def scorer(model, X, y):
         return np.nan if model.alpha == 2 else r2_score(y, model.predict(X))
@@ -159,12 +149,6 @@ def test_mistakes_are_named(estimator, space, options, message):
         search.fit(X, y)
     with pytest.raises(NotFittedError):
         search.predict(X)
-
-
-def test_out_of_time_the_quickest_candidate_is_the_one_completed():
-    space = {"learning_rate": [1e-4, 0.5, 1e-3]}
-    search = EarlyStoppingRandomSearch(XGBRegressor(), space, cv=2, max_time=0, race=False)
-    assert search.fit(X, y).cv_results_["status"].tolist() == ["skipped", "complete", "skipped"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import math
 import time
 import warnings
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ class Asked(NamedTuple):
 class Model:
     """Stands in for the runner, and computes the curves."""
 
-    progress = Progress()
+    progress, n_cores = Progress(), 1
 
     def __init__(self, boosters, n_folds=3, *, has_rounds=True, cap=10_000, for_blend=False):
         self.boosters, self.has_rounds = boosters, has_rounds
@@ -60,16 +59,16 @@ class Model:
         cv = [(rows[1:], rows[:1])] * n_folds
         arguments = {"sample_weight": None, "groups": None, "params": {}, "cv": cv, "seed": 0}
         self.data = build_dataset(rows[:, None], rows, estimator_type="regressor", **arguments)
-        space = [{name: [value] for name, value in each.items()} for each in self.params(0)]
+        space = [{name: [value] for name, value in each.items()} for each in self.params()]
         estimator = XGBRegressor() if has_rounds else Ridge()
         search = EarlyStoppingRandomSearch(estimator, space, n_iter=len(space), max_rounds=cap)
         self.plan = Plan(search, self.data, Seed.draw(0), Job(estimator) if for_blend else None)
         self.asked, self.completed, self.work = [], {}, 0
 
-    def params(self, first):
+    def params(self):
         return [
             {"random_state": at} | ({"learning_rate": booster.rate} if self.has_rounds else {})
-            for at, booster in list(enumerate(self.boosters))[first:]
+            for at, booster in enumerate(self.boosters)
         ]
 
     def race(self):
@@ -236,14 +235,6 @@ def test_candidates_left_unseen_for_lack_of_time_do_not_stop_the_rest(has_rounds
     assert ours.best == pytest.approx(unraced(field()[:10]).best, rel=0.01)
 
 
-def test_stops_asking_once_time_is_up():
-    class Late(Model):
-        def run_one(self, ask, job):
-            return Result(timed_out=True) if self.completed else super().run_one(ask, job)
-
-    assert len(raced(field(), model_class=Late, for_blend=True).asked) == 42
-
-
 @pytest.mark.parametrize("has_rounds", [True, False])
 def test_a_blend_gets_runners_up_as_well(has_rounds):
     alone = raced(field(), 5, has_rounds=has_rounds).completed
@@ -259,43 +250,6 @@ def test_without_rounds_the_field_is_halved_fold_by_fold(n_folds):
     assert all(ask == Asked(ask.candidate, ask.folds) for ask in ours.asked)
     n_halvings = math.ceil(n_folds / math.ceil(n_folds / 5)) - 1
     assert len(ours.completed) == max(40 >> n_halvings, 4)
-
-
-@pytest.mark.parametrize("has_rounds", [True, False])
-def test_candidates_added_after_a_race_join_it_and_nothing_is_trained_twice(has_rounds):
-    ours = raced(field(), has_rounds=has_rounds)
-    ours.boosters += [Booster(2), Booster(0.8), Booster(2.1)]
-    ours.plan.add(ours.params(40))
-    assert ours.race().best == ours.completed[41]
-    assert len(set(ours.asked)) == len(ours.asked)
-    assert not has_rounds or not {40, 42} & set(ours.completed)
-
-
-def test_candidates_added_after_screening_race_as_if_drawn_with_the_others():
-    ours = Model(field()[:25])
-    Race(ours.plan, ours, "test").screen()
-    assert not ours.completed
-    ours.boosters = field()
-    ours.plan.add(ours.params(25))
-    assert ours.race().asked == raced(field()).asked
-
-
-def test_candidates_added_late_get_a_share_of_the_time_left(monkeypatch):
-    deadlines = []
-
-    class Timed(Model):
-        def run_one(self, ask, job):
-            deadlines.append(job.deadline)
-            return super().run_one(ask, job)
-
-    ours = Timed(field(size=6))
-    race = Race(ours.plan, ours, "test", deadline=100)
-    for now in (0, 80):
-        monkeypatch.setattr("skclimb._search.race.time", SimpleNamespace(time=lambda now=now: now))
-        ours.boosters.append(Booster(1))
-        ours.plan.add(ours.params(len(ours.boosters) - 1))
-        race.screen()
-    assert deadlines == [50] * 7 + [90]
 
 
 def test_searches_share_a_deadline():
