@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs, parallel_config
+from joblib import cpu_count, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 from sklearn.ensemble import BaseEnsemble
 from sklearn.frozen import FrozenEstimator
 from threadpoolctl import ThreadpoolController
@@ -32,6 +35,38 @@ def core_budget(n_jobs: int | None) -> int | None:
     return None if n_jobs is None and cores == 1 else cores
 
 
+def allowed_cores() -> int:
+    """Return the cores that are this thread's to use, as OpenMP or another tool's pool has it."""
+    if _shares_process_limits():
+        return 1
+    pools = _thread_pools("openmp").info()
+    return min([int(cpu_count()), *(pool["num_threads"] for pool in pools)])
+
+
+def _shares_process_limits() -> bool:
+    """Whether this is one of an unknown number of workers, to which OpenMP says the same."""
+    if distributed := sys.modules.get("distributed"):
+        with suppress(ValueError):  # outside a task
+            distributed.get_worker()
+            return True
+    # loky runs each task in the main thread of a process, whose share it sets in this variable.
+    is_main = threading.current_thread() is threading.main_thread()
+    has_share = is_main and "OMP_NUM_THREADS" in os.environ
+    return bool(get_active_backend()[0].nesting_level) and not has_share
+
+
+def booster_budget(estimator: Estimator, allowed: int) -> int | None:
+    """Return the cores that a booster would take; None if it is to keep its own settings."""
+    adapter = find_adapter(estimator)
+    if adapter is None or adapter.uses_gpu(estimator):
+        return None
+    own = adapter.setting(estimator, adapter.threads_param) if adapter.threads_param else None
+    if own == 1 or not isinstance(own, Integral | None):  # nothing to divide, or a mistake
+        return None
+    wanted = int(own or allowed)
+    return min(allowed, wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1))
+
+
 @dataclass(frozen=True)
 class Cores:
     """A job's share of the budget."""
@@ -40,24 +75,67 @@ class Cores:
     n_threads: int | None
     #: Held while a model trains. Jobs in one process share it, so no core waits for a slow job.
     slots: threading.Semaphore
+    n_slots: int
     cancelled: threading.Event
 
     @classmethod
     def divide(cls, n_cores: int | None, n_models: int) -> Cores:
         n_slots = min(n_cores or 1, n_models)
         n_threads = None if n_cores is None else n_cores // n_slots
-        return cls(n_threads, threading.Semaphore(n_slots), threading.Event())
+        return cls(n_threads, threading.Semaphore(n_slots), n_slots, threading.Event())
 
 
-def limit_native_threads(n_threads: int | None) -> AbstractContextManager[Any]:
+@contextmanager
+def limit_native_threads(n_threads: int | None) -> Iterator[None]:
     """Limit BLAS in this process and OpenMP in this thread."""
     if n_threads is None:
-        return nullcontext()
-    return _thread_pools(len(sys.modules)).limit(limits=n_threads)
+        yield
+        return
+    with _thread_pools("openmp").limit(limits=n_threads), _BLAS.limit(n_threads):
+        yield
+
+
+class _Blas:
+    """BLAS has one limit a process: the lowest that any thread asks for, until the last is done."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        #: The limits in force; None for one thread that is no budget, but the climb's choice.
+        self._limits: list[int | None] = []
+        #: Each library's own number of threads, by its file.
+        self._had: dict[str, int] = {}
+
+    @contextmanager
+    def limit(self, n_threads: int | None) -> Iterator[int]:
+        """Yield how many threads BLAS is allowed: by a budget, or else by its own setting."""
+        with self._lock:
+            self._limits.append(n_threads)
+            self._apply()
+            allowed = min(filter(None, self._limits), default=min(self._had.values(), default=1))
+        try:
+            yield allowed
+        finally:
+            with self._lock:
+                self._limits.remove(n_threads)
+                self._apply()
+
+    def _apply(self) -> None:
+        for library in _thread_pools("blas").lib_controllers:
+            had = self._had.setdefault(library.filepath, library.num_threads)
+            library.set_num_threads(min((n or 1 for n in self._limits), default=had))
+        if not self._limits:
+            self._had.clear()
+
+
+_BLAS = _Blas()
+
+
+def _thread_pools(kind: str) -> ThreadpoolController:
+    return _all_thread_pools(len(sys.modules)).select(user_api=kind)
 
 
 @lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
+def _all_thread_pools(n_modules: int) -> ThreadpoolController:
     # Finding the pools takes milliseconds, and only an import can add one.
     return ThreadpoolController()
 
@@ -120,31 +198,6 @@ class Threads:
         return list(self.pool.map(quietly, pieces))
 
 
-class _SerialBlas:
-    """BLAS has one limit per process: the first climb in lowers it, the last out restores it."""
-
-    def __init__(self) -> None:
-        self._lock, self._climbs = threading.Lock(), 0
-
-    def __enter__(self) -> int:
-        """Return how many threads BLAS had."""
-        with self._lock:
-            if not self._climbs:
-                self._had: int = min((pool["num_threads"] for pool in _blas().info()), default=1)
-                self._limit: Any = _blas().limit(limits=1)
-            self._climbs += 1
-            return self._had
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._climbs -= 1
-            if not self._climbs:
-                self._limit.restore_original_limits()
-
-
-_SERIAL_BLAS = _SerialBlas()
-
-
 @contextmanager
 def climb_threads(n_jobs: int | None) -> Iterator[Threads]:
     """Threads for a climb, within `n_jobs`; without it, as many as BLAS was allowed.
@@ -153,10 +206,5 @@ def climb_threads(n_jobs: int | None) -> Iterator[Threads]:
     predictions a hundred times slower on a busy machine. So BLAS is held to one thread.
     """
     budget = core_budget(n_jobs)
-    with _SERIAL_BLAS as allowed, ThreadPoolExecutor(budget or allowed) as pool:
+    with _BLAS.limit(None) as allowed, ThreadPoolExecutor(budget or allowed) as pool:
         yield Threads(pool, budget or allowed, requested=budget is not None)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")

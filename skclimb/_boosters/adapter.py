@@ -53,6 +53,8 @@ class Adapter(ABC):
     rounds_param: ClassVar[str] = "n_estimators"
     patience_param: ClassVar[str] = "early_stopping_rounds"
     threads_param: ClassVar[str | None] = "n_jobs"
+    #: The parameter that can move training off the CPU.
+    device_param: ClassVar[str] = "device"
     #: None where fewer bins are unsafe or save nothing.
     bins_param: ClassVar[str | None] = "max_bin"
     default_rate: ClassVar[float]
@@ -258,6 +260,11 @@ class Adapter(ABC):
         """Return a fitted model's `predict` or `predict_proba`, starting from `offsets`."""
         raw = model.predict(X, **self.raw_score_params)
         return through_link(raw, getattr(model, method)(X), offsets)
+
+    def uses_gpu(self, estimator: Estimator) -> bool:
+        """Return whether it trains on a device that models side by side would have to share."""
+        device = str(self.setting(estimator, self.device_param, "cpu")).lower()
+        return device != "cpu" or self.setting(estimator, "tree_method") == "gpu_hist"
 
     def thread_limit(
         self, estimator: Estimator, n_threads: int | None

@@ -60,6 +60,7 @@ class CatBoostAdapter(Adapter):
     resume_params = ("init_model",)
     rounds_param = "iterations"
     threads_param = "thread_count"
+    device_param = "task_type"
     default_rate = 0.03
     roles: ClassVar = {
         "depth": Role.TREE_SIZE,

@@ -18,7 +18,7 @@ from skclimb._running.cache import Cache, Memory, find_change, open_cache
 from skclimb._running.fingerprint.digests import Key, passing_fingerprint
 from skclimb._running.script_code import with_own_functions
 from skclimb._running.workers import Call, Workers
-from skclimb._threads import Cores, core_budget, limit_native_threads
+from skclimb._threads import Cores, allowed_cores, booster_budget, core_budget
 from skclimb._training.job import Job, Result, join_folds
 from skclimb._training.train import train
 from skclimb._wrappers import final_estimator
@@ -78,21 +78,36 @@ class Runner:
                 missing[at] = jobs[at]
             else:
                 yield at, _with_own_code(result)
-        threaded = _choose_threads(missing)
+        for at, result in self._train(missing, keys, is_wanted):
+            result, key = _with_own_code(result), keys[at]
+            if cache and key and result.error is None and not result.timed_out:
+                cache.save(key, jobs[at], result)
+            yield at, result
+
+    def _train(
+        self, jobs: dict[int, Job], keys: Sequence[Key | None], is_wanted: Callable[[int], bool]
+    ) -> Iterator[tuple[int, Result]]:
+        threaded = _choose_threads(jobs)
         for prefer_threads in (False, True):
-            chosen = {at: job for at, job in missing.items() if (at in threaded) == prefer_threads}
+            chosen = {at: job for at, job in jobs.items() if (at in threaded) == prefer_threads}
             calls = self._calls(chosen, keys)
-            # Folds that hold the GIL gain nothing from training side by side in one process.
-            n_models = {at: (prefer_threads and len(jobs[at].folds)) or 1 for at in calls}
+            n_models = {at: len(jobs[at].folds) or 1 for at in calls}
             if self._workers.are_used(prefer_threads):
-                results = self._workers.run(chosen, calls, n_models, is_wanted)
-            else:
-                results = self._run_here(calls, sum(n_models.values()))
-            for at, result in results:
-                result, key = _with_own_code(result), keys[at]
-                if cache and key and result.error is None and not result.timed_out:
-                    cache.save(key, jobs[at], result)
-                yield at, result
+                yield from self._workers.run(chosen, calls, n_models, is_wanted)
+                continue
+            budgets = self._budgets(chosen)
+            for budget in dict.fromkeys(budgets.values()):
+                own = {at: call for at, call in calls.items() if budgets[at] == budget}
+                yield from self._run_here(own, sum(n_models[at] for at in own), budget)
+
+    def _budgets(self, jobs: dict[int, Job]) -> dict[int, int | None]:
+        """Without a budget, boosters share the cores that one of them would have taken."""
+        if self._budget is not None or not jobs:
+            return dict.fromkeys(jobs, self._budget)
+        allowed = allowed_cores()
+        return {
+            at: booster_budget(final_estimator(job.estimator), allowed) for at, job in jobs.items()
+        }
 
     def _calls(self, jobs: dict[int, Job], keys: Sequence[Key | None]) -> dict[int, Call]:
         """Jobs that share their preprocessing come in a row, so that it is still kept."""
@@ -104,24 +119,22 @@ class Runner:
             alike.setdefault(preprocessing, {})[at] = call
         return {at: call for calls in alike.values() for at, call in calls.items()}
 
-    def _run_here(self, calls: dict[int, Call], n_models: int) -> Iterator[tuple[int, Result]]:
-        if not calls:
-            return
-        cores = Cores.divide(self._budget, n_models)
-        n_at_once = min(self._budget or 1, len(calls))
+    def _run_here(
+        self, calls: dict[int, Call], n_models: int, budget: int | None
+    ) -> Iterator[tuple[int, Result]]:
+        cores = Cores.divide(budget, n_models)
+        n_at_once = min(budget or 1, len(calls))
 
         def run(at: int) -> tuple[int, Result]:
             return at, calls[at](self.data, cores)
 
         try:
-            # BLAS has one limit a process: threads restoring it in any order must find this value.
-            with limit_native_threads(cores.n_threads):
-                if n_at_once == 1:
-                    yield from map(run, calls)
-                else:
-                    yield from joblib.Parallel(
-                        n_at_once, prefer="threads", batch_size=1, return_as="generator_unordered"
-                    )(map(joblib.delayed(run), calls))
+            if n_at_once == 1:
+                yield from map(run, calls)
+            else:
+                yield from joblib.Parallel(
+                    n_at_once, require="sharedmem", batch_size=1, return_as="generator_unordered"
+                )(map(joblib.delayed(run), calls))
         finally:
             cores.cancelled.set()  # threads cannot be killed, so after Ctrl-C they are told
 

@@ -22,6 +22,7 @@ from xgboost.callback import TrainingCallback
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
 from skclimb._compat import backends
+from skclimb._running import runner
 from skclimb._running.workers import Workers
 from tests.support import (
     SPACE,
@@ -86,8 +87,9 @@ class CountsTraining(TrainingCallback):
         return False
 
 
-@pytest.mark.parametrize(("n_jobs", "threads", "at_once"), [(None, 7, 1), (1, 1, 1), (2, 1, 2)])
-def test_n_jobs_is_the_whole_budget(n_jobs, threads, at_once, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("n_jobs", "cores"), [(None, 2), (1, 1), (2, 2)])
+def test_n_jobs_is_the_whole_budget(n_jobs, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "allowed_cores", lambda: 2)
     monkeypatch.setenv("SPY_LOG", str(tmp_path / "log"))
     monkeypatch.setattr(CountsTraining, "most", 0)
     booster = SpyBooster(n_jobs=7, callbacks=[CountsTraining()])
@@ -95,7 +97,7 @@ def test_n_jobs_is_the_whole_budget(n_jobs, threads, at_once, tmp_path, monkeypa
         booster, SPACE, n_iter=2, cv=3, race=False, early_stopping_rounds=2, n_jobs=n_jobs
     ).fit(X, y)
     *folds, refit = [entry["threads"] for entry in read_log(tmp_path / "log")]
-    assert (set(folds), refit, CountsTraining.most) == ({threads}, n_jobs or 7, at_once)
+    assert (set(folds), refit, CountsTraining.most) == ({1}, cores, cores)
     assert search.best_estimator_.n_jobs == 7
 
 
