@@ -76,7 +76,7 @@ def cross_validate(
     # Plain members go first, so that a mistake in one shows before a long search.
     jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
     runner.progress.expect(len(jobs), "members")
-    for name, result in runner.run(jobs):
+    for name, result in runner.run(jobs, once=True):
         if result.error is not None:
             failures.add_result(name, result)
         else:

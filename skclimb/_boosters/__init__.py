@@ -2,7 +2,7 @@
 
 from skclimb._boosters.adapter import Adapter
 from skclimb._boosters.cloning import safe_clone
-from skclimb._boosters.fold_types import Boosted, Boosting, Rows
+from skclimb._boosters.fold_types import Boosted, Boosting, Rows, Uncut
 from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.registry import find_adapter, is_booster
 
@@ -12,6 +12,7 @@ __all__ = [
     "Boosting",
     "Quantile",
     "Rows",
+    "Uncut",
     "find_adapter",
     "is_booster",
     "safe_clone",

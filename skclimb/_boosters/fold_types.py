@@ -4,12 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from skclimb._compat.rows import take
 from skclimb._typing import Estimator, Params, Table
 
 #: As a parameter's value inside an adapter: go back to the library's default.
 UNSET: Any = object()
+
+
+@dataclass(frozen=True, eq=False)
+class Uncut:
+    """Rows of the user's table, held as positions: cutting them again is cheaper than a copy."""
+
+    table: Table
+    positions: np.ndarray
+    #: The whole table's, before any transformation.
+    target: Any
+
+    @cached_property
+    def head(self) -> Table:
+        return take(self.table, self.positions[:1])
 
 
 class Rows(NamedTuple):
@@ -20,9 +38,20 @@ class Rows(NamedTuple):
     for training and validation rows.
     """
 
-    X: Table
+    source: Table | Uncut
     y: Any
     params: Params
+
+    @property
+    def X(self) -> Table:
+        """The features, perhaps cut anew at each use: hold them no longer than need be."""
+        source = self.source
+        return take(source.table, source.positions) if isinstance(source, Uncut) else source
+
+    @property
+    def head(self) -> Table:
+        """A table of the same type and columns as `X`, which costs nothing to hold."""
+        return self.source.head if isinstance(self.source, Uncut) else self.source
 
 
 @dataclass(frozen=True)
@@ -41,6 +70,8 @@ class Boosting:
     #: Takes each round's value of the curve (greater is better) and of the loss being trained,
     #: both on the validation rows. False ends training. May block.
     report: Callable[[float, float], bool]
+    #: Whether the fold is so large that saving memory is worth a little time.
+    is_large: bool = False
 
 
 class Boosted(NamedTuple):

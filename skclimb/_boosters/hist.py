@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,17 +89,21 @@ class HistAdapter(Adapter):
         names = ("max_bins", "categorical_features", "class_weight", "random_state")
         key = "hist", sharing_key(*(getattr(model, name, None) for name in names))
         params = {"max_iter": boosting.max_rounds, "early_stopping": True, "scoring": "loss"}
+
+        def shared(part: Hashable, build: Callable[[], Any]) -> Any:
+            return boosting.shared((key, part), build)
+
         with (
             self.borrowed(model, params),
-            hist.sharing_bins(model, lambda part, build: boosting.shared((key, part), build)),
+            hist.sharing_bins(model, shared, lambda training: (train if training else valid).X),
             hist.watching_rounds(model, report),
         ):
             self.library_class(model).fit(
                 model,
-                train.X,
+                train.head,
                 train.y,
                 **train.params,
-                X_val=valid.X,
+                X_val=valid.head,
                 y_val=valid.y,
                 sample_weight_val=valid.params.get("sample_weight"),
             )
@@ -141,7 +145,7 @@ def _choose_measure(
 
     classes = np.unique(boosting.train.y) if is_classifier(model) else None
     scorer = check_scoring(model, scorer_for_labels(scoring, classes))
-    X, y, params = boosting.valid
+    X, y, params = boosting.valid.X, boosting.valid.y, boosting.valid.params
     weights = {k: v for k, v in params.items() if k == "sample_weight" and v is not None}
 
     def measure(state: hist.Round) -> float:

@@ -46,8 +46,9 @@ def _bin(adapter: Adapter, model: Estimator, boosting: Boosting) -> Binned:
     target = np.ravel(valid.y)
     if isinstance(probe, lightgbm.LGBMClassifier):
         target = LabelEncoder().fit(probe.classes_).transform(target)
+    X = valid.X
     held_out = datasets[0].create_valid(
-        np.asarray(valid.X) if isinstance(valid.X, list) else valid.X,
+        np.asarray(X) if isinstance(X, list) else X,
         label=target,
         weight=valid.params.get("sample_weight"),
         init_score=valid.params.get("init_score"),

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import json
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +26,9 @@ from skclimb._boosters.spaces import Role, Shape
 from skclimb._boosters.xgb_curve import LOGISTIC, Monitor, is_multiclass
 from skclimb._compat import xgb as compat
 from skclimb._typing import Column, Estimator, Params, Table
+
+#: Shallower trees have few histograms, and XGBoost's own limit holds for deeper ones.
+_LEAST_DEEP, _MOST_DEEP = 8, 16
 
 
 class XGBoostAdapter(Adapter):
@@ -173,7 +178,9 @@ class XGBoostAdapter(Adapter):
                 compat.SkipNameChecks(),
             ],
         }
-        fit_params = {"verbose": False, **train.params, "eval_set": [(valid.X, valid.y)]}
+        if boosting.is_large:
+            params |= self._not_set(model, self._smaller_cache(model))
+        fit_params = {"verbose": False, **train.params, "eval_set": [(valid.head, valid.y)]}
         for name in ("sample_weight", "base_margin"):
             if valid.params.get(name) is not None:
                 fit_params[f"{name}_eval_set"] = [valid.params[name]]
@@ -184,12 +191,13 @@ class XGBoostAdapter(Adapter):
                 monitor.valid_matrix = made
             return made
 
+        # `fit` would hold its rows to the end, so they go straight to the matrices.
         with (
             self.borrowed(model, params),
             self.thread_limit(model, boosting.n_threads),
             compat.matrices_from(model, matrix),
         ):
-            self.library_class(model).fit(model, train.X, train.y, **fit_params)
+            self.library_class(model).fit(model, train.head, train.y, **fit_params)
         vars(model).pop("evals_result_", None)
         grown = model.get_booster()
         n_grown = grown.num_boosted_rounds()
@@ -207,6 +215,14 @@ class XGBoostAdapter(Adapter):
             return model
 
         return Boosted(monitor.curve.name, lambda n: int(leaves()[:n].sum()), truncate)
+
+    def _smaller_cache(self, model: Estimator) -> Params:
+        """Have a deep tree's last level reuse the histograms above it: half the memory."""
+        depth = self.setting(model, "max_depth")
+        is_deep = isinstance(depth, Integral) and _LEAST_DEEP <= int(depth) <= _MOST_DEEP
+        if not is_deep or self.setting(model, "grow_policy") == "lossguide":
+            return {}
+        return {"max_cached_hist_node": 2 ** (int(depth) - 1)}
 
     def predict_with_offsets(self, model: Estimator, method: str, X: Table, offsets: Column) -> Any:
         return getattr(model, method)(X, base_margin=np.asarray(offsets))
@@ -234,17 +250,23 @@ def _shared_matrix(
     model: Estimator, boosting: Boosting, ref: xgboost.DMatrix | None, contents: Params
 ) -> xgboost.DMatrix:
     """Return the training matrix if `ref` is None, else the validation one; built once a fold."""
-    if ref is None:
-        build = partial(compat.training_matrix, model, **contents)
-    else:
-        # Trees predict faster from raw values than from bins.
-        build = partial(xgboost.DMatrix, nthread=model.n_jobs, **contents)
+
+    # Raw values take three times the memory of bins, but are quicker to load and to predict from.
+    is_binned = ref is None or (boosting.is_large and compat.predicts_fast_from_bins(ref))
+
+    def build() -> xgboost.DMatrix:
+        filled = contents | {"data": (boosting.train if ref is None else boosting.valid).X}
+        if is_binned:
+            return compat.own_matrix(model, ref, **filled)
+        return xgboost.DMatrix(nthread=model.n_jobs, **filled)
+
     hist = model.tree_method in (None, "auto", "hist") and model.device in (None, "cpu")
     if not hist or "updater" in getattr(model, "kwargs", ()):
         return build()  # the other methods write to their matrix as they train
     binning = (model.max_bin, contents.get("feature_weights")) if ref is None else ()
     reading = (model.missing, model.enable_categorical, model.feature_types)
-    return boosting.shared(("xgboost", sharing_key(*reading, *binning)), build)
+    cuts_from = weakref.ref(ref) if ref is not None and is_binned else None
+    return boosting.shared(("xgboost", sharing_key(*reading, *binning), cuts_from), build)
 
 
 def _stopper(estimator: Estimator) -> EarlyStopping | None:

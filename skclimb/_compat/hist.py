@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,24 +61,54 @@ def watching_rounds(model: Estimator, keep_going: Callable[[Round], bool]) -> It
 
 @contextmanager
 def sharing_bins(
-    model: Estimator, shared: Callable[[Hashable, Callable[[], Any]], Any]
+    model: Estimator,
+    shared: Callable[[Hashable, Callable[[], Any]], Any],
+    read: Callable[[bool], Table],
 ) -> Iterator[None]:
-    """Take the encoded and the binned rows, and the attributes they come with, from `shared`."""
+    """Take the binned rows, and the attributes that they come with, from `shared`.
 
-    def call(name: str, *args: Any, **flags: bool) -> Any:
+    `fit` holds its rows to the end, so it gets only their shape, whatever tables it was passed.
+    To be binned they come from `read(True)` for training, and `read(False)` for validation.
+    """
+    cls: Any = type(model)
+    #: Each side's encoded rows, until they are binned.
+    unbinned: dict[bool, list[np.ndarray]] = {}
+
+    def once(key: Hashable, step: Callable[[], Any]) -> Any:
         def build() -> tuple[Any, dict[str, Any]]:
             # The bin mapper is there already, and is fitted in place.
             before = {k: v for k, v in vars(model).items() if k != "_bin_mapper"}
-            result = getattr(type(model), name)(model, *args, **flags)
+            result = step()
             state = {k: v for k, v in vars(model).items() if k not in before or before[k] is not v}
             return result, state
 
-        result, state = shared((name, *flags.items()), build)
+        result, state = shared(key, build)
         vars(model).update(state)
         return result
 
-    model._preprocess_X = partial(call, "_preprocess_X")
-    model._bin_data = partial(call, "_bin_data")
+    def encode(_: Table, *, reset: bool) -> Any:
+        def step() -> tuple[Any, list[np.ndarray]]:
+            result = cls._preprocess_X(model, read(reset), reset=reset)
+            X = result[0] if reset else result
+            blank = np.broadcast_to(np.nan, X.shape)
+            return (blank, *result[1:]) if reset else blank, [X]
+
+        result, unbinned[reset] = once(("_preprocess_X", reset), step)
+        return result
+
+    def to_bins(_: np.ndarray, *args: Any, is_training_data: bool) -> Any:
+        def step() -> np.ndarray:
+            if waiting := unbinned[is_training_data]:
+                X = waiting.pop()
+            else:  # binned before, and those bins were not kept
+                X = cls._preprocess_X(model, read(is_training_data), reset=False)
+            return cls._bin_data(model, X, *args, is_training_data=is_training_data)
+
+        bins = once(("_bin_data", is_training_data), step)
+        unbinned[is_training_data].clear()
+        return bins
+
+    model._preprocess_X, model._bin_data = encode, to_bins
     try:
         yield
     finally:

@@ -13,6 +13,7 @@ from xgboost.callback import TrainingCallback
 
 from skclimb._typing import Estimator
 
+_VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 #: In a model saved as UBJSON, the length of a tree's array of children: its number of nodes.
 _NODE_COUNT = re.compile(rb"left_children\[\$l#L(.{8})", re.DOTALL)
 
@@ -30,10 +31,15 @@ def matrices_from(model: Estimator, make: Callable[..., xgboost.DMatrix]) -> Ite
         del model._create_dmatrix
 
 
-def training_matrix(model: Estimator, **contents: Any) -> xgboost.DMatrix:
-    """Return the matrix that `fit` would train on."""
+def own_matrix(model: Estimator, ref: xgboost.DMatrix | None, **contents: Any) -> xgboost.DMatrix:
+    """Return the matrix that `fit` would make."""
     cls: Any = type(model)
-    return cls._create_dmatrix(model, ref=None, **contents)
+    return cls._create_dmatrix(model, ref=ref, **contents)
+
+
+def predicts_fast_from_bins(matrix: xgboost.DMatrix) -> bool:
+    """In 2.1, or with values missing, that takes several times as long as from raw values."""
+    return _VERSION >= (3, 2) and matrix.num_nonmissing() == matrix.num_row() * matrix.num_col()
 
 
 def set_booster(model: Estimator, booster: xgboost.Booster) -> None:

@@ -26,3 +26,10 @@ class BuiltOnce:
             if not built:
                 built.append(build())
             return built[0]
+
+    def discard(self, chosen: Callable[[Any], bool] = lambda value: True) -> None:
+        """Forget the chosen values. A thread that is using one still has it."""
+        with self._lock:
+            for key, (_, built) in list(self._entries.items()):
+                if built and chosen(built[0]):
+                    del self._entries[key]

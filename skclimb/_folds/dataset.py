@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import indexable
 
 from skclimb._compat.rows import count_rows, take
 from skclimb._folds.built_once import BuiltOnce
+from skclimb._folds.kept import KeptFolds
 from skclimb._folds.splits import Split, draw_folds
 from skclimb._targets import (
     as_text,
@@ -21,8 +24,8 @@ from skclimb._targets import (
 )
 from skclimb._typing import Column, Cv, Params, Table
 
-#: How many settings of the preprocessing keep their folds at a time.
-KEPT_PREPROCESSINGS = 4
+#: Up to this many cells, a table's folds take less memory than the libraries' own code.
+LARGE_CELLS = 1_000_000
 # A worker process is not told when a fit ends, so it keeps the latest fit's folds only.
 _in_worker = BuiltOnce(capacity=1)
 
@@ -47,10 +50,10 @@ class Dataset:
     #: Tells a worker that what it preprocessed for an earlier job still applies.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     #: The folds that jobs in this process have preprocessed.
-    preprocessed: BuiltOnce = field(init=False)
+    preprocessed: KeptFolds = field(init=False)
 
     def __post_init__(self) -> None:
-        vars(self)["preprocessed"] = BuiltOnce(KEPT_PREPROCESSINGS * len(self.splits))
+        vars(self)["preprocessed"] = KeptFolds(len(self.splits))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "preprocessed"}
@@ -63,6 +66,10 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         return count_rows(self.X)
+
+    @property
+    def is_large(self) -> bool:
+        return is_large(self.X)
 
     @property
     def folds(self) -> tuple[int, ...]:
@@ -82,6 +89,13 @@ class Dataset:
         if is_array and count_rows(value) == self.n_rows:
             return take(indexable(value)[0], rows)
         return value
+
+
+def is_large(X: Table, n_rows: int | None = None) -> bool:
+    """Return whether a table, or `n_rows` of it, is so large that memory is worth some time."""
+    table: Any = X
+    width = table.nnz / count_rows(X) if issparse(X) else math.prod(getattr(X, "shape", ())[1:])
+    return bool((n_rows or count_rows(X)) * width > LARGE_CELLS)
 
 
 def build_dataset(

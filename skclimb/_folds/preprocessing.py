@@ -13,10 +13,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from skclimb._boosters import Rows, safe_clone
+from skclimb._boosters import Adapter, Rows, Uncut, safe_clone
 from skclimb._compat.rows import take
 from skclimb._folds.built_once import BuiltOnce
-from skclimb._folds.dataset import Dataset
+from skclimb._folds.dataset import Dataset, is_large
 from skclimb._folds.splits import Split
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
 from skclimb._threads import limited
@@ -47,8 +47,19 @@ class PreprocessedFold:
     valid: Rows | None
     #: Fitted, outermost first.
     wrappers: list[Any]
-    #: For what the boosters build from these rows, such as bins.
-    shared: BuiltOnce = field(default_factory=lambda: BuiltOnce(capacity=6))
+    _by_library: BuiltOnce = field(default_factory=lambda: BuiltOnce(capacity=1))
+
+    def shared(self, adapter: Adapter) -> BuiltOnce:
+        """Return the store for what a library builds from these rows, such as bins.
+
+        A blend's searches take turns, so only the latest library's is kept.
+        """
+        return self._by_library(adapter, lambda: BuiltOnce(capacity=6))
+
+    @cached_property
+    def is_large(self) -> bool:
+        source = self.train.source
+        return is_large(source.table if isinstance(source, Uncut) else source, len(self.train_rows))
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -121,7 +132,8 @@ def preprocess(
 
     def cut(rows: np.ndarray) -> Rows:
         own = {name: data.cut(value, rows) for name, value in params.items()}
-        X = features(data, estimator, rows, train_rows)
+        pairwise = get_tags(estimator).input_tags.pairwise
+        X = features(data, estimator, rows, train_rows) if pairwise else Uncut(data.X, rows, data.y)
         return Rows(X, data.cut(data.y, rows), own)
 
     valid_rows = held_out_rows if stops else None

@@ -167,7 +167,8 @@ def _positions(side: Any, n_rows: int) -> np.ndarray:
             f"cv must give row positions from 0 to {n_rows - 1:,}, not index labels or rows of "
             "another table."
         )
-    return rows.astype(np.intp)
+    # Ten folds list each row ten times.
+    return rows.astype(np.int32 if n_rows < 2**31 else np.intp)
 
 
 def _check_split(fold: int, split: Split, n_rows: int, groups: np.ndarray | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from sklearn import get_config
 
 from skclimb._boosters import find_adapter
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.kept import Sharing
 from skclimb._folds.preprocessing import describe_preprocessing
 from skclimb._progress import Progress
 from skclimb._running.cache import Cache, Memory, find_change, open_cache
@@ -49,14 +51,17 @@ class Runner:
             return self
         return Runner(self.data, n_jobs, cache, self.progress)
 
-    def run(self, jobs: Mapping[Name, Job]) -> Iterator[tuple[Name, Result]]:
-        """Yield each job's name and result as it finishes."""
+    def run(self, jobs: Mapping[Name, Job], *, once: bool = False) -> Iterator[tuple[Name, Result]]:
+        """Yield each job's name and result as it finishes.
+
+        `once` says that no later jobs are like these, so that their folds need not all be kept.
+        """
         parts = [(name, part) for name, job in jobs.items() for part in _divide(job)]
         awaited: dict[Name, dict[int, Result | None]] = {name: {} for name in jobs}
         for at, (name, _) in enumerate(parts):
             awaited[name][at] = None
         arrivals = self._load_or_train(
-            [job for _, job in parts], lambda at: parts[at][0] in awaited
+            [job for _, job in parts], lambda at: parts[at][0] in awaited, once
         )
         for at, result in arrivals:
             name = parts[at][0]
@@ -67,7 +72,7 @@ class Runner:
                 yield name, join_folds([each for each in awaited.pop(name).values() if each])
 
     def _load_or_train(
-        self, jobs: list[Job], is_wanted: Callable[[int], bool]
+        self, jobs: list[Job], is_wanted: Callable[[int], bool], once: bool
     ) -> Iterator[tuple[int, Result]]:
         cache = self._cache
         keys = cache.keys(jobs) if cache else [None] * len(jobs)
@@ -78,19 +83,23 @@ class Runner:
                 missing[at] = jobs[at]
             else:
                 yield at, _with_own_code(result)
-        for at, result in self._train(missing, keys, is_wanted):
+        for at, result in self._train(missing, keys, is_wanted, once):
             result, key = _with_own_code(result), keys[at]
             if cache and key and result.error is None and not result.timed_out:
                 cache.save(key, jobs[at], result)
             yield at, result
 
     def _train(
-        self, jobs: dict[int, Job], keys: Sequence[Key | None], is_wanted: Callable[[int], bool]
+        self,
+        jobs: dict[int, Job],
+        keys: Sequence[Key | None],
+        is_wanted: Callable[[int], bool],
+        once: bool,
     ) -> Iterator[tuple[int, Result]]:
         threaded = _choose_threads(jobs)
         for prefer_threads in (False, True):
             chosen = {at: job for at, job in jobs.items() if (at in threaded) == prefer_threads}
-            calls = self._calls(chosen, keys)
+            calls = self._calls(chosen, keys, once)
             n_models = {at: len(jobs[at].folds) or 1 for at in calls}
             if self._workers.are_used(prefer_threads):
                 yield from self._workers.run(chosen, calls, n_models, is_wanted)
@@ -109,14 +118,16 @@ class Runner:
             at: booster_budget(final_estimator(job.estimator), allowed) for at, job in jobs.items()
         }
 
-    def _calls(self, jobs: dict[int, Job], keys: Sequence[Key | None]) -> dict[int, Call]:
+    def _calls(
+        self, jobs: dict[int, Job], keys: Sequence[Key | None], once: bool
+    ) -> dict[int, Call]:
         """Jobs that share their preprocessing come in a row, so that it is still kept."""
-        alike: dict[str, dict[int, Call]] = {}
+        alike: dict[Hashable, dict[int, Call]] = {}
         for at, job in jobs.items():
             needs = describe_preprocessing(self.data, job.estimator, job.prefix, bool(job.stopping))
-            preprocessing = passing_fingerprint(needs)
-            call = partial(_train_and_check, job, get_config(), preprocessing, keys[at])
-            alike.setdefault(preprocessing, {})[at] = call
+            sharing = Sharing(passing_fingerprint(needs), is_brief=once and job.stopping is None)
+            call = partial(_train_and_check, job, get_config(), sharing, keys[at])
+            alike.setdefault((sharing, sharing.is_brief and job.folds), {})[at] = call
         return {at: call for calls in alike.values() for at, call in calls.items()}
 
     def _run_here(
@@ -124,6 +135,8 @@ class Runner:
     ) -> Iterator[tuple[int, Result]]:
         cores = Cores.divide(budget, n_models)
         n_at_once = min(budget or 1, len(calls))
+        if self.data.is_large:  # a fold that waits for a core holds its booster's buffers
+            n_at_once = min(n_at_once, math.ceil((budget or 1) * len(calls) / n_models))
 
         def run(at: int) -> tuple[int, Result]:
             return at, calls[at](self.data, cores)
@@ -142,12 +155,12 @@ class Runner:
 def _train_and_check(
     job: Job,
     config: dict[str, Any],
-    preprocessing: str,
+    sharing: Sharing,
     key: Key | None,
     data: Dataset,
     cores: Cores,
 ) -> Result:
-    result = train(job, data, cores, config, preprocessing)
+    result = train(job, data, cores, config, sharing)
     # Checked where the job ran: a worker imports the user's modules for itself, and keeps them.
     result.changed = find_change(key, job, data) if key else None
     return result

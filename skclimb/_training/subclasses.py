@@ -53,7 +53,8 @@ def boost_by_refitting(adapter: Adapter, booster: Estimator, boosting: Boosting)
 
 def _measure(adapter: Adapter, model: Estimator, boosting: Boosting) -> tuple[str, float, float]:
     """Return the curve's name, its value and the loss, through the model's own `predict`."""
-    X, y, params = valid = boosting.valid
+    valid = boosting.valid
+    X, y, params = valid.X, valid.y, valid.params
     weights = {k: v for k, v in params.items() if k == "sample_weight"}
     classes = model.classes_ if is_classifier(model) else None
     if classes is not None:

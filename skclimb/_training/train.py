@@ -6,7 +6,7 @@ import copy
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -18,9 +18,12 @@ from sklearn.base import is_classifier
 from sklearn.svm import SVC, LinearSVC, LinearSVR, NuSVC
 from sklearn.utils.validation import has_fit_parameter
 
-from skclimb._boosters import Adapter, Boosted, Boosting, Rows, find_adapter, safe_clone
+from skclimb._boosters import Adapter, Boosted, Boosting, Rows, Uncut, find_adapter, safe_clone
 from skclimb._boosters.offsets import with_offsets
+from skclimb._compat.heap import release_freed_memory
+from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.kept import Sharing
 from skclimb._folds.preprocessing import PreprocessedFold, features, preprocess
 from skclimb._folds.samples import sampled_split
 from skclimb._folds.splits import draw_folds, within_groups
@@ -39,15 +42,14 @@ _PROCESS_WIDE_GENERATOR = threading.RLock()
 
 
 def train(
-    job: Job, data: Dataset, cores: Cores, config: dict[str, Any], preprocessing: str
+    job: Job, data: Dataset, cores: Cores, config: dict[str, Any], sharing: Sharing
 ) -> Result:
     """Train and score a job's folds. An error in one of them is a result too.
 
-    `config` is the caller's scikit-learn configuration. Jobs with the same `preprocessing` key
-    share their preprocessed folds.
+    `config` is the caller's scikit-learn configuration.
     """
     with config_context(**config):
-        training = _Training(job, data, cores, config, preprocessing)
+        training = _Training(job, data, cores, config, sharing)
     if training.is_interrupted():
         return Result(timed_out=True)
     try:
@@ -58,14 +60,16 @@ def train(
         if not training.failures:
             raise
         return min(training.failures, key=lambda failure: failure.error_fold or 0)
+    finally:
+        training.tidy()
 
 
 class _Training:
     def __init__(
-        self, job: Job, data: Dataset, cores: Cores, config: dict[str, Any], preprocessing: str
+        self, job: Job, data: Dataset, cores: Cores, config: dict[str, Any], sharing: Sharing
     ) -> None:
         self._job, self._data, self._cores = job, data, cores
-        self._config, self._preprocessing = config, preprocessing
+        self._config, self._sharing = config, sharing
         self._final = final_estimator(job.estimator)
         self._scorers = {
             name: (scorer, scorer_takes_weights(scorer)) for name, scorer in job.scorers.items()
@@ -74,6 +78,18 @@ class _Training:
 
     def is_interrupted(self) -> bool:
         return self._cores.cancelled.is_set() or time.time() >= self._job.deadline
+
+    def tidy(self) -> None:
+        if self._data.is_large:
+            release_freed_memory()
+
+    def _shared(self, store: BuiltOnce, key: Hashable, build: Callable[[], Any]) -> Any:
+        def build_and_tidy() -> Any:
+            built = build()
+            self.tidy()
+            return built
+
+        return store(key, build_and_tidy)
 
     @contextmanager
     def _in_fold(self, fold: int | None) -> Iterator[None]:
@@ -99,10 +115,12 @@ class _Training:
                 )
 
         if fold is None:
+            data.preprocessed.clear()  # the refit comes last, and needs their room
+            self.tidy()
             return build()
         # A limit that leaves the fold whole is no reason to preprocess it again.
-        sizes = [min(len(rows), job.max_rows or len(rows)) for rows in data.splits[fold]]
-        return data.preprocessed((self._preprocessing, fold, *sizes), build)
+        is_whole = job.max_rows is None or max(map(len, data.splits[fold])) <= job.max_rows
+        return data.preprocessed.get(self._sharing, fold, None if is_whole else job.max_rows, build)
 
     def fit(self, fold: int | None) -> FoldResult:
         with self._in_fold(fold), self._cores.slots:
@@ -111,13 +129,14 @@ class _Training:
             model = safe_clone(self._final)
             train = self._encoded(preprocessed.train, preprocessed)
             if (adapter := find_adapter(model)) is not None:
-                adapter.suit_features(model, train.X)
+                adapter.suit_features(model, train.head)
             elif fold is not None:
                 # It may overwrite them, as copy_X=False does.
                 params = {
                     k: v.copy() if isinstance(v, np.ndarray) else v for k, v in train.params.items()
                 }
-                train = Rows(*copy.deepcopy((train.X, train.y)), params)
+                X = train.source if isinstance(train.source, Uncut) else copy.deepcopy(train.X)
+                train = Rows(X, copy.deepcopy(train.y), params)
             with (
                 self._groups_kept_whole(model, preprocessed) as groups,
                 limited(model, self._cores.n_threads),
@@ -140,7 +159,7 @@ class _Training:
             return
         own, model.cv = model.cv, within_groups(model.cv, groups)
         if not given:
-            X, y, _ = preprocessed.train
+            X, y = preprocessed.train.X, preprocessed.train.y
             stratify = is_classifier(model) and np.ndim(y) == 1
             _, model.cv = draw_folds(model.cv, y, groups, classifier=stratify, random_state=0, X=X)
         yield given
@@ -165,8 +184,9 @@ class _Training:
                     max_rounds=stopping.max_rounds,
                     scoring=stopping.scoring if preprocessed.keeps_target else None,
                     n_threads=self._cores.n_threads,
-                    shared=preprocessed.shared,
+                    shared=partial(self._shared, preprocessed.shared(adapter)),
                     report=partial(lockstep.report, position),
+                    is_large=preprocessed.is_large,
                 )
                 return preprocessed, boost_fold(adapter, self._final, boosting)
 
@@ -180,7 +200,7 @@ class _Training:
                 model = trained.truncate(n_rounds)
                 return self._finish(preprocessed, model, n_rounds, seconds)
 
-        boosted = _side_by_side(boost_one, len(folds), lockstep.abort)
+        boosted = _in_threads(boost_one, len(folds), len(folds), lockstep.abort)
         if lockstep.aborted:
             return Result(timed_out=True)
         curves = lockstep.curves
@@ -195,7 +215,8 @@ class _Training:
             setup_time=lockstep.setup_time,
             timed_out=lockstep.is_cut_short,
             n_leaves=sum(trained.count_leaves(lockstep.n_judged) for _, trained in boosted),
-            folds=_side_by_side(finish, len(folds), lockstep.abort),  # last: it cuts the models
+            # Last: it cuts the models. Each further thread would keep a heap of its own.
+            folds=_in_threads(finish, len(folds), self._cores.n_slots, lockstep.abort),
         )
 
     def _labels_to_encode(self, preprocessed: PreprocessedFold) -> np.ndarray | None:
@@ -248,16 +269,18 @@ class _Training:
 def boost_fold(adapter: Adapter, booster: Estimator, boosting: Boosting) -> Boosted:
     """Boost a `stoppable` estimator in the calling thread, until told to stop."""
     model = adapter.copy(booster)
-    adapter.suit_features(model, boosting.train.X)
+    adapter.suit_features(model, boosting.train.head)
     if adapter.is_overridden(model, "fit"):
         return boost_by_refitting(adapter, model, boosting)
     return adapter.boost(model, boosting)
 
 
-def _side_by_side(function: Callable[[int], Any], count: int, abort: Callable[[], None]) -> list:
+def _in_threads(
+    function: Callable[[int], Any], count: int, n_threads: int, abort: Callable[[], None]
+) -> list:
     if count == 1:
         return [function(0)]
-    with ThreadPoolExecutor(count) as threads:
+    with ThreadPoolExecutor(n_threads) as threads:
         try:
             return list(threads.map(function, range(count)))
         except BaseException:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor
-from tests.support import SPACE, ids, regression, with_row_ids
+from tests.support import SPACE, regression
 
 X, y = regression()
 FOLDS = list(KFold(3, shuffle=True, random_state=0).split(X))
@@ -44,13 +44,13 @@ def test_no_candidate_is_trained_twice_on_a_fold(race, monkeypatch):
     fits, fit = [], XGBRegressor.fit
 
     def spy(self, X, y, **params):
-        fits.append((*(getattr(self, name) for name in ("max_bin", *SPACE)), *ids(X)))
+        fits.append((*(getattr(self, name) for name in ("max_bin", *SPACE)), *y))
         return fit(self, X, y, **params)
 
     monkeypatch.setattr(XGBRegressor, "fit", spy)
     space = {"learning_rate": [0.1], "max_depth": [1, 2, 3], "subsample": [0.6, 0.7, 0.8, 0.9]}
     search = EarlyStoppingRandomSearch(XGBRegressor(), space, race=race, early_stopping_rounds=3)
-    fitted = HillClimbRegressor([search], cv=FOLDS, n_jobs=2).fit(with_row_ids(X), y)
+    fitted = HillClimbRegressor([search], cv=FOLDS, n_jobs=2).fit(X, y)
     assert len(set(fits)) == len(fits)
     as_sampled = [fit for fit in fits if fit[:2] == (None, 0.1)]
     assert len(as_sampled) == 3 * len(fitted.member_names_) + len(fitted.estimators_)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mean_squared_error
 
 from skclimb._compat import hist
-from tests.boosters.helpers import HIST, every_task, response, table, weights
+from tests.boosters.helpers import HIST, every_task, response, table, weights, with_categories
 from tests.compat.helpers import relying_on
 
 
@@ -17,7 +17,9 @@ def make(task="regression", **params):
 def watched(model, X, y, keep_going, **params):
     model.set_params(early_stopping=True)
     with (
-        hist.sharing_bins(model, lambda key, build: build()),
+        hist.sharing_bins(
+            model, lambda key, build: build(), lambda training: X if training else params["X_val"]
+        ),
         hist.watching_rounds(model, keep_going),
     ):
         return model.fit(X, y, **params)
@@ -91,13 +93,31 @@ def test_a_second_fit_takes_its_bins_from_the_first(hook):
     with relying_on(hook):
         for rows in (X, np.zeros_like(X)):  # the second fit must not read its own rows
             model = make(early_stopping=True)
-            with hist.sharing_bins(model, shared):
-                fit(model, rows)
+            with hist.sharing_bins(model, shared, {True: rows, False: X_val}.get):
+                fit(model, X[:1])
         keys = [key for key in asked if key[0] == hook]
         assert (len(keys), len(set(keys))) == (4, 2), "once each for training and validation"
         assert vars(model).keys() == vars(expected).keys()
         assert_array_equal(model.validation_score_, expected.validation_score_)
         assert_array_equal(model.predict(X), expected.predict(X))
+
+
+def test_bins_that_were_not_kept_are_made_again():
+    X, y = table()
+    X, built = with_categories(X), {}
+
+    def shared(key, build):
+        if key not in built or key[0] == "_bin_data":
+            built[key] = build()
+        return built[key]
+
+    expected = make(early_stopping=True).fit(X, y, X_val=X[:50], y_val=y[:50])
+    with relying_on("_preprocess_X"):
+        for _ in range(2):
+            model = make(early_stopping=True)
+            with hist.sharing_bins(model, shared, {True: X, False: X[:50]}.get):
+                model.fit(X[:1], y, X_val=X[:1], y_val=y[:50])
+            assert_array_equal(model.validation_score_, expected.validation_score_)
 
 
 @every_task

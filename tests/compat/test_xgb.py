@@ -10,6 +10,15 @@ from tests.compat.helpers import compat_for, relying_on
 compat = compat_for("xgboost", "xgb")
 
 
+def test_only_full_tables_are_validated_from_bins():
+    X, y = table()
+    with relying_on("the form of xgboost.__version__"):
+        is_recent = xgboost.__version__ >= "3.2"
+        assert compat.predicts_fast_from_bins(xgboost.QuantileDMatrix(X, y)) == is_recent
+        X[0, 0] = float("nan")
+        assert not compat.predicts_fast_from_bins(xgboost.QuantileDMatrix(X, y))
+
+
 @every_task
 def test_fit_trains_and_validates_on_the_matrices_we_make(task):
     X, y = table(task)
@@ -17,7 +26,7 @@ def test_fit_trains_and_validates_on_the_matrices_we_make(task):
 
     def make(ref, **contents):
         # Other weights than `fit` was given show that it uses what we return.
-        matrix = compat.training_matrix(model, **contents | {"weight": weights()})
+        matrix = compat.own_matrix(model, None, **contents | {"weight": weights()})
         made.append((ref, matrix))
         return matrix if ref is None else xgboost.DMatrix(**contents | {"weight": weights()})
 
