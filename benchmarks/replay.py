@@ -37,7 +37,7 @@ N_RACED = 34
 class Replay:
     """Stands in for the runner, and answers from a recording."""
 
-    progress, n_cores = Progress(), 1
+    progress = Progress()
 
     def __init__(self, recording: dict[str, Any], seed: int, for_blend: bool) -> None:
         chosen = np.random.default_rng(seed).permutation(len(recording["candidates"]))[:N_RACED]
@@ -51,6 +51,9 @@ class Replay:
         self.plan = Plan(search, self.data, Seed.draw(0), Job(search) if for_blend else None)
         self.cpu = 0.0
         self.completed: list[dict[str, Any]] = []
+
+    def cores_for(self, job: Job) -> int:
+        return 1
 
     def run(self, jobs: dict[Candidate, Job]) -> Iterator[tuple[Candidate, Result]]:
         for candidate, job in jobs.items():

@@ -39,9 +39,9 @@ class Runner:
         self._budget = core_budget(n_jobs)
         self._workers = Workers(data, self._budget or 1)
 
-    @property
-    def n_cores(self) -> int:
-        return self._budget or 1
+    def cores_for(self, job: Job) -> int:
+        """Return the cores over which jobs like this one are spread."""
+        return self._budgets({0: job})[0] or 1
 
     def with_fallbacks(self, n_jobs: int | None, memory: Memory, *, seeded: bool) -> Runner:
         """Return a runner that has `n_jobs` and `memory` where this one has none."""

@@ -34,7 +34,8 @@ class Race:
     def __init__(self, plan: Plan, runner: Runner, label: str, deadline: float = math.inf) -> None:
         """`deadline` is the `time.time()` by which the race and any refit are to be over."""
         self._plan, self._runner, self._label = plan, runner, label
-        self._timetable = Timetable(deadline, runner.data, runner.n_cores, plan.refits)
+        n_cores = runner.cores_for(plan.candidates[0].job)
+        self._timetable = Timetable(deadline, runner.data, n_cores, plan.refits)
         self._folds = runner.data.folds
         self._folds_at_a_time = math.ceil(len(self._folds) / N_FOLD_GROUPS)
         self._n_results = 0

@@ -51,7 +51,7 @@ class Asked(NamedTuple):
 class Model:
     """Stands in for the runner, and computes the curves."""
 
-    progress, n_cores = Progress(), 1
+    progress = Progress()
 
     def __init__(self, boosters, n_folds=3, *, has_rounds=True, cap=10_000, for_blend=False):
         self.boosters, self.has_rounds = boosters, has_rounds
@@ -78,6 +78,9 @@ class Model:
 
     def score(self, value):
         return value
+
+    def cores_for(self, job):
+        return 1
 
     def run(self, jobs):
         for candidate, job in jobs.items():

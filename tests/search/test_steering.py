@@ -29,7 +29,7 @@ SHARES = "subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode
 class Bowl:
     """Stands in for the runner. Scores fall with the distance from `best`; screening adds noise."""
 
-    progress, n_cores = Progress(), 1
+    progress = Progress()
 
     def __init__(self, seed, n_rows=100, scale=1.0, **options):
         rows = np.arange(n_rows)
@@ -45,6 +45,9 @@ class Bowl:
 
     def loss(self, params):
         return np.sum((np.array([params[name] for name in SHARES]) - self.best) ** 2)
+
+    def cores_for(self, job):
+        return 1
 
     def run(self, jobs):
         for candidate, job in jobs.items():
