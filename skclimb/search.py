@@ -29,7 +29,7 @@ from skclimb._search.candidate import Candidate
 from skclimb._search.plan import Plan, check_search
 from skclimb._search.race import Race
 from skclimb._search.results import record_results
-from skclimb._search.timetable import warn_of_overtime
+from skclimb._search.timetable import Timetable, warn_of_overtime
 from skclimb._seeds import Seed
 from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
@@ -234,19 +234,20 @@ class EarlyStoppingRandomSearch(CrossValidating):
         last_steps = (final_estimator(each.job.estimator) for each in plan.candidates)
         warn_of_unweighted(data, {type(step).__name__: step for step in last_steps})
         with self._runner(data, seed) as runner:
-            Race(plan, runner, "search", deadline).run()
+            race = Race(plan, runner, "search", deadline)
+            race.run()
             self._start_fitted_state(data)
             self._has_offsets = find_offsets(self.estimator, params) is not None
             record_results(self, plan)
             if hasattr(self, "best_index_"):
-                self._finish(plan.candidates[self.best_index_], runner)
+                self._finish(plan.candidates[self.best_index_], runner, race.timetable)
         warn_of_overtime(self.max_time, time.time() - start, getattr(self, "best_n_rounds_", None))
         return self
 
     def _deadline(self) -> float:
         return math.inf if self.max_time is None else time.time() + self.max_time
 
-    def _finish(self, winner: Candidate, runner: Runner) -> None:
+    def _finish(self, winner: Candidate, runner: Runner, timetable: Timetable) -> None:
         """Warn of a useless winner, and refit it."""
         scorers = winner.job.scorers
         name = winner.primary if winner.primary in scorers else "score"
@@ -256,7 +257,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
             return
         start = time.perf_counter()
         runner.progress.expect(1, "refit")
-        [(_, result)] = runner.run({winner: winner.job.on_all_rows(winner.result.n_rounds)})
+        job = timetable.timed_refit(winner.job.on_all_rows(winner.result.n_rounds))
+        [(_, result)] = runner.run({winner: job})
         if result.error is not None:
             raise result.as_exception(f"The winner failed {result.describe_error()}")
         runner.progress.step(f"[refit] candidate {winner.number}")

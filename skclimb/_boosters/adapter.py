@@ -58,6 +58,8 @@ class Adapter(ABC):
     #: None where fewer bins are unsafe or save nothing.
     bins_param: ClassVar[str | None] = "max_bin"
     default_rate: ClassVar[float]
+    #: The rates that repay their time: on a noisy target, and on one with much to learn.
+    steered_rates: ClassVar[tuple[float, float]] = 0.13, 0.06
     #: What parameters do, under the names that `space` uses. One without a role starts mid-range.
     roles: ClassVar[Mapping[str, Role]] = {}
 

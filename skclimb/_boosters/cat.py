@@ -62,6 +62,7 @@ class CatBoostAdapter(Adapter):
     threads_param = "thread_count"
     device_param = "task_type"
     default_rate = 0.03
+    steered_rates = 0.15, 0.08
     roles: ClassVar = {
         "depth": Role.TREE_SIZE,
         "rsm": Role.COLUMN_SHARE,

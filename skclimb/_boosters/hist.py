@@ -40,6 +40,7 @@ class HistAdapter(Adapter):
     threads_param = None
     bins_param = None  # `max_bins` also limits the number of categories
     default_rate = 0.1
+    steered_rates = 0.08, 0.05
     roles: ClassVar = {
         "max_leaf_nodes": Role.TREE_SIZE,
         "min_samples_leaf": Role.LEAF_SIZE,

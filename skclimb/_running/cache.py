@@ -106,7 +106,7 @@ def _job_key(job: Job, data: Dataset) -> Key:
             "the estimator": job.estimator,
             "the scorer": job.scorers,
             "the job": (
-                replace(job, folds=(), prefix="", deadline=0, allowance=None),
+                replace(job, folds=(), prefix="", deadline=0, allowance=None, max_threads=None),
                 list(params),
             ),
             **{f"the fit parameter {name!r}": value for name, value in params.items()},

@@ -72,7 +72,8 @@ class Candidate:
     def record(self, job: Job, result: Result) -> None:
         """Take in the result of `self.untrained(job)`."""
         if result.timed_out and not result.folds:
-            self.result = self.result if self.is_scored else result
+            if not self.is_scored:
+                self.status, self.result = "skipped", result
             return
         self.is_finalist |= self.is_in_full(job)
         if result.error is None:

@@ -145,7 +145,8 @@ class Plan:
         assert adapter is not None
         roles = [adapter.roles.get(name.removeprefix(prefix)) for name in space.names]
         max_rounds = search.max_rounds or own_limits(estimator)[1] or DEFAULT_MAX_ROUNDS
-        return Steering(space, roles if is_built_in else None, self._seed.value, max_rounds)
+        known = roles if is_built_in else None
+        return Steering(space, known, adapter.steered_rates, max_rounds, self._seed.value)
 
     def _draw(self) -> list[Params]:
         n_iter, n_drawn = self._search.n_iter, len(self.candidates)

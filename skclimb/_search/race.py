@@ -35,14 +35,15 @@ class Race:
         """`deadline` is the `time.time()` by which the race and any refit are to be over."""
         self._plan, self._runner, self._label = plan, runner, label
         n_cores = runner.cores_for(plan.candidates[0].job)
-        self._timetable = Timetable(deadline, runner.data, n_cores, plan.refits)
+        self.timetable = Timetable(deadline, runner.data, n_cores, plan.refits)
         self._folds = runner.data.folds
         self._folds_at_a_time = math.ceil(len(self._folds) / N_FOLD_GROUPS)
+        self._fidelity = plan.fidelity
         self._n_results = 0
 
     def run(self) -> None:
         """Complete the candidates that may win, and at least one."""
-        while self._run_leg() and self._timetable.has_time_for_a_leg:
+        while self._run_leg() and self.timetable.has_time_for_a_leg:
             if not self._unseen() and not self._plan.grow():
                 break
         self._complete_one()
@@ -59,7 +60,7 @@ class Race:
         elif plan.steering is not None:
             self._steer(plan.steering)
         else:
-            self._screen(self._unseen(), self._timetable.screening_deadline())
+            self._screen(self._unseen(), self.timetable.screening_deadline())
             finals = Finals(plan.candidates, plan.for_blend)
             while (wave := finals.next_wave()) and self._complete(wave):
                 finals.observe(wave)
@@ -67,10 +68,13 @@ class Race:
 
     def _steer(self, steering: Steering) -> None:
         """Screen a leg's batches, each drawn in the light of the earlier ones, then the best."""
-        plan, deadline = self._plan, self._timetable.screening_deadline()
-        self._screen(self._unseen(), deadline)
-        while len(plan.candidates) % LEG and not self._timetable.is_past(deadline) and plan.grow():
-            self._screen(self._unseen(), deadline)
+        plan, timetable = self._plan, self.timetable
+        deadline = timetable.screening_deadline()
+        while batch := self._unseen():
+            self._screen(batch, deadline)
+            is_late = timetable.is_past(deadline) or timetable.is_short_for(batch)
+            if is_late or len(plan.candidates) % LEG == 0 or not plan.grow():
+                break
         self._complete(steering.finalists(plan.candidates, plan.for_blend))
 
     def _unseen(self) -> list[Candidate]:
@@ -79,28 +83,35 @@ class Race:
     def _screen(self, candidates: list[Candidate], deadline: float) -> None:
         """Give boosters a screening run each."""
         # In a time series the last folds have the most training rows, so the fairest view.
-        folds, fidelity = self._folds[-self._folds_at_a_time :], self._plan.fidelity
-        self._train({each: screening_job(each, folds, fidelity) for each in candidates}, deadline)
-        # The stand-in settings may be to blame, and a candidate that is at fault fails quickly.
-        self._complete(each for each in candidates if each.status == "failed")
+        folds = self._folds[-self._folds_at_a_time :]
+        jobs = {each: screening_job(each, folds, self._fidelity) for each in candidates}
+        self._train(jobs, deadline)
+        failed = [each for each in candidates if each.status == "failed"]
+        if failed and failed == candidates and any(job.max_rows for job in jobs.values()):
+            # The sample may be to blame, if it lacks a level that an encoder then meets.
+            self._fidelity = self._fidelity._replace(shares=(1,))
+            self._screen(failed, deadline)
+        else:
+            # So may the other stand-ins, and a candidate that is at fault fails quickly.
+            self._complete(failed)
 
     def _halve_fold_by_fold(self, field: list[Candidate]) -> None:
         """The race of estimators without rounds: the better half goes on to more folds."""
         fewest = BLEND_FINALISTS if self._plan.for_blend else FEW
-        deadline = self._timetable.screening_deadline()
+        deadline = self.timetable.screening_deadline()
         for n_folds in range(self._folds_at_a_time, len(self._folds), self._folds_at_a_time):
             self._train(
                 {each: each.partial_job(self._folds[-n_folds:]) for each in field}, deadline
             )
             field = sorted((each for each in field if each.is_scored), key=lambda each: -each.score)
-            if self._timetable.is_past(deadline):
+            if self.timetable.is_past(deadline):
                 break
             del field[max(math.ceil(len(field) / 2), fewest) :]
         self._complete(field)
 
     def _complete(self, candidates: Iterable[Candidate]) -> bool:
         """Train candidates in full, and return whether there was time for them all."""
-        timetable, waiting = self._timetable, list(candidates)
+        timetable, waiting = self.timetable, list(candidates)
         size = timetable.wave if timetable.is_limited else max(len(waiting), 1)
         for first in range(0, len(waiting), size):
             wave = waiting[first : first + size]
@@ -114,7 +125,7 @@ class Race:
 
     def _complete_one(self) -> None:
         """See that there is a winner, whatever the time: the best that fits, else the quickest."""
-        timetable = self._timetable
+        timetable = self.timetable
 
         def urgency(each: Candidate) -> tuple[float, ...]:
             fits = timetable.has_time_for(each)
@@ -126,9 +137,9 @@ class Race:
 
     def _train_in_full(self, candidates: list[Candidate]) -> None:
         for each in candidates:
-            if (rate := self._timetable.needed_rate(each)) > each.job.learning_rate:
+            if (rate := self.timetable.needed_rate(each)) > each.job.learning_rate:
                 self._plan.set_rate(each, rate)
-        self._train({each: self._timetable.timed(each.job) for each in candidates}, math.inf)
+        self._train({each: self.timetable.timed(each.job) for each in candidates}, math.inf)
 
     def _train(self, jobs: dict[Candidate, Job], deadline: float) -> None:
         """Run the jobs in parallel, starting them in order, and record their results."""
@@ -145,10 +156,10 @@ class Race:
             self._record(candidate, jobs[candidate], result)
 
     def _record(self, candidate: Candidate, job: Job, result: Result) -> None:
-        if result.error is not None and self._plan.raises:
+        if result.error is not None and self._plan.raises and not job.is_screening:
             raise result.error
         candidate.record(job, result)
-        self._timetable.note(candidate, job, candidate.result)
+        self.timetable.note(candidate, job, candidate.result)
         final_score = candidate.score if candidate.status == "complete" else None
         self._runner.progress.step(f"[{self._label}] {candidate.describe()}", final_score)
 

@@ -31,9 +31,9 @@ N_OFFERED = 30
 #: The surrogate's time grows with the cube of its runs, so it takes the latest.
 MOST_RUNS = 200
 
-#: The first leg's rate, by how far the first batch went to its peaks, in rate x rounds. Early peaks
-#: mean a noisy target, where a low rate gains little.
-REACHES, RATES = (3.5, 12), (0.13, 0.06)
+#: How far the first batch goes to its peaks, in rate x rounds, where the adapter's two rates apply.
+#: Early peaks mean a noisy target, on which a low rate gains little.
+REACHES = 3.5, 12
 #: That distance, until runs have shown it.
 USUAL_REACH = 8
 #: What a rate lower by a factor e is taken to gain, in SDs of the scores.
@@ -42,10 +42,15 @@ RATE_GAIN = 0.5
 
 class Steering:
     def __init__(
-        self, space: Space, roles: Sequence[Role | None] | None, seed: int, max_rounds: int
+        self,
+        space: Space,
+        roles: Sequence[Role | None] | None,
+        rates: tuple[float, float],
+        max_rounds: int,
+        seed: int,
     ) -> None:
         """`roles` go with the space's names. A user's own space has none, and no portfolio."""
-        self._space, self._seed, self._max_rounds = space, seed, max_rounds
+        self._space, self._rates, self._max_rounds, self._seed = space, rates, max_rounds, seed
         self._starts = portfolio.starts(roles or [None] * len(space.names))[: None if roles else 0]
         self._start = self._starts[0] if roles else np.full(len(space.names), 0.5)
         self._hidden_gains = portfolio.hidden_gains(roles or [None] * len(space.names))
@@ -107,7 +112,8 @@ class Steering:
         """Return a batch's learning rate. It falls from leg to leg, as more time is granted."""
         first = [each.screening for each in candidates[: BATCH_ENDS[0]] if each.screening]
         reach = np.median([run.reach for run in first] or USUAL_REACH)
-        rate = np.interp(np.log(reach), np.log(REACHES), RATES) / (1 + len(candidates) // LEG)
+        rate = np.interp(np.log(reach), np.log(REACHES), self._rates)
+        rate /= 1 + len(candidates) // LEG
         # Under a tight limit on rounds, only a higher rate gets to the peak, which is further on
         # for all rows at a low rate.
         return float(f"{max(rate, 3 * reach / self._max_rounds):.2g}")

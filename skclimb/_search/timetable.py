@@ -24,6 +24,10 @@ HIGHEST_RATE = 0.5
 #: How far to go, beside a screening run's peak, in rate x rounds. A lower rate peaks further on,
 #: but a curve is so flat before its peak that the time is better spent on a lower rate still.
 REACH_SHARE = 1.0
+#: A finalist that needs this rate gains more from rounds than from further screening.
+HURRIED_RATE = 0.25
+#: With so many times the refit's estimate to spare, its pace no longer matters.
+AMPLE_REFITS = 20
 #: Scoring the folds, in trainings of one fold.
 SCORING_SHARE = 0.25
 
@@ -103,6 +107,16 @@ class Timetable:
             return 0
         return float(f"{min(_reach(candidate) / n_rounds, HIGHEST_RATE):.2g}")
 
+    def is_short_for(self, candidates: list[Candidate]) -> bool:
+        """Return whether most of these would have to be hurried."""
+        return bool(np.median([self.needed_rate(each) for each in candidates]) >= HURRIED_RATE)
+
+    def timed_refit(self, job: Job) -> Job:
+        """Hold the refit to a fold's threads: on a busy machine, more can be many times slower."""
+        if self._left() >= AMPLE_REFITS * self._leader[1]:
+            return job
+        return replace(job, max_threads=max(self._n_cores // self._n_folds, 1))
+
     def timed(self, job: Job) -> Job:
         """Return a finalist's job, set to stop while there is time for the refit."""
         if not self.is_limited or job.stopping is None:
@@ -126,9 +140,9 @@ def warn_of_overtime(max_time: float | None, seconds: float, n_rounds: int | Non
     """Warn of a fit that broke the promise, or that overran with a single round."""
     if max_time is not None and seconds > 1.1 * max_time + (n_rounds != 1):
         warnings.warn(
-            f"max_time={max_time:g} is too short for this table: the fit took {seconds:.2g} s to "
-            "complete the least it could. Raise max_time, or use fewer folds, fewer rows or a "
-            "quicker model.",
+            f"max_time={max_time:g} is too short for this table: completing a candidate took the "
+            f"fit to {seconds:.2g} s. Raise max_time, or use fewer folds, fewer rows or a quicker "
+            "model.",
             stacklevel=3,
         )
 

@@ -56,6 +56,8 @@ class Job:
     #: The time, as `time.time()`, after which the job is dropped.
     deadline: float = math.inf
     allowance: Allowance | None = None
+    #: The most threads for a model, where its share of the cores would be more.
+    max_threads: int | None = None
     #: Each fold trains on a sample of at most so many rows, and stops and scores on another.
     max_rows: int | None = None
 

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -48,6 +49,8 @@ def train(
 
     `config` is the caller's scikit-learn configuration.
     """
+    if job.max_threads and cores.n_threads:
+        cores = replace(cores, n_threads=min(cores.n_threads, job.max_threads))
     with config_context(**config):
         training = _Training(job, data, cores, config, sharing)
     if training.is_interrupted():

@@ -80,7 +80,7 @@ def assert_says_what_was_trained(search):
         {"space": SLOW_SPACE},
         {"space": SLOW_SPACE, "race": False},
     ],
-    ids=str,
+    ids=["default", "few", "no race", "slow rates", "slow rates, no race"],
 )
 def test_the_whole_fit_ends_in_time_with_a_useful_model(max_time, options):
     search, seconds = timed(booster(), max_time=max_time, **options)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import loguniform, randint, uniform
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import ParameterSampler, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OrdinalEncoder, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
@@ -192,3 +193,13 @@ def test_every_role_names_a_parameter_whose_values_rise(library, n_rows):
     for values in space.values():
         ends = values if isinstance(values, list) else list(values.support())
         assert ends and ends == sorted(ends)
+
+
+@pytest.mark.parametrize("error_score", [np.nan, "raise"])
+def test_an_encoder_that_fails_on_a_sample_is_screened_on_whole_folds(error_score):
+    X, y = make_friedman1(4000, 6, random_state=0)
+    X[:, 5] = np.arange(4000) % 2000  # each fold has every level once
+    encoder = make_column_transformer((OrdinalEncoder(), [5]), remainder="passthrough")
+    model = make_pipeline(encoder, XGBRegressor(max_depth=2, learning_rate=0.5))
+    search = EarlyStoppingRandomSearch(model, n_iter=12, cv=2, error_score=error_score).fit(X, y)
+    assert sorted(search.cv_results_["status"]) == ["complete"] + ["pruned"] * 11
