@@ -37,8 +37,8 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
     memory : path or joblib.Memory, default=None
         Where finished work is kept, so that the same call resumes. Needs `random_state`.
     n_jobs : int, default=None
-        Cores for the whole fit, members' threads included; -1 is all. None trains one model at a
-        time with its own thread settings.
+        Cores for the whole fit, members' threads included; -1 is all. None divides among a
+        booster's folds the cores that it would take alone, and trains other members one at a time.
     random_state : int or RandomState, default=None
         Seeds the folds, the bags, and copies of any member or splitter left unseeded.
     verbose : int, default=0

@@ -73,8 +73,9 @@ class EarlyStoppingRandomSearch(CrossValidating):
     param_distributions : dict or list of dicts, default=None
         Parameter names with scipy distributions, lists or arrays. None takes the booster's
         built-in space.
-    n_iter : int, default=40
-        Candidates to sample. A larger value keeps those of a smaller one.
+    n_iter : int or None, default=40
+        Candidates to sample. A larger value keeps those of a smaller one. None searches until
+        `max_time` is used.
     scoring : str, callable, list or dict, default=None
         One or several scikit-learn scorers. None uses the estimator's `score` or, for a model of
         a quantile or an expectile, that loss.
@@ -89,9 +90,12 @@ class EarlyStoppingRandomSearch(CrossValidating):
     race : bool, default=True
         Drop hopeless candidates early. There is no race if `refit` is a callable, or is False
         with several metrics.
+    steer : bool or "auto", default="auto"
+        Draw a booster's later candidates near the best of the earlier ones, rather than at random.
+        "auto" does so in a built-in space, starting from known good settings. Needs the race.
     max_time : float, default=None
-        Seconds after which unfinished candidates are skipped. One always completes, and the
-        refit comes on top.
+        Seconds for the whole fit, refit included. To keep to it the search takes fewer candidates,
+        then a higher learning rate, then fewer rounds. One candidate always completes.
     refit : bool, str or callable, default=True
         Refit the winner on all rows. With several metrics, the name of the one that decides.
         A callable gets `cv_results_` and returns the winner's index.
@@ -100,8 +104,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
     memory : path or joblib.Memory, default=None
         Where finished work is kept, so that the same call resumes. Needs `random_state`.
     n_jobs : int, default=None
-        Cores for everything, boosters' threads included; -1 is all. None trains one model at a
-        time with its own thread settings.
+        Cores for everything, boosters' threads included; -1 is all. None divides among a booster's
+        folds the cores that it would take alone, and trains other estimators one at a time.
     random_state : int or RandomState, default=None
         Seeds the sampling, the folds, and copies of any estimator or splitter left unseeded.
     verbose : int, default=0
@@ -118,7 +122,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         The library's own fitted model inside `best_estimator_`, for `save_model` or SHAP. It
         takes what a Pipeline's earlier steps make of X.
     best_params_ : dict
-        The winner's sampled parameters.
+        The winner's sampled parameters, with any learning rate that `max_time` raised.
     best_score_ : float
         Its mean held-out score. Not set if `refit` is a callable.
     best_index_ : int
