@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,7 +35,10 @@ def matrices_from(model: Estimator, make: Callable[..., xgboost.DMatrix]) -> Ite
 def own_matrix(model: Estimator, ref: xgboost.DMatrix | None, **contents: Any) -> xgboost.DMatrix:
     """Return the matrix that `fit` would make."""
     cls: Any = type(model)
-    return cls._create_dmatrix(model, ref=ref, **contents)
+    matrix = cls._create_dmatrix(model, ref=ref, **contents)
+    if _VERSION < (3, 2):
+        gc.collect(1)  # 2.1 leaves the raw rows in a cycle of young objects
+    return matrix
 
 
 def predicts_fast_from_bins(matrix: xgboost.DMatrix) -> bool:
