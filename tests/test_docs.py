@@ -85,7 +85,8 @@ def test_the_trace_of_a_fit_matches_the_call_stack(monkeypatch):
     monkeypatch.setattr(XGBRegressor, "fit", spy)
     X, y = load_diabetes(return_X_y=True)
     # With one fold a job has one thread, and so one stack.
-    skclimb.EarlyStoppingRandomSearch(XGBRegressor(), n_iter=5, cv=ShuffleSplit(1)).fit(X, y)
+    options = {"n_iter": 5, "cv": ShuffleSplit(1), "n_jobs": 1}
+    skclimb.EarlyStoppingRandomSearch(XGBRegressor(), **options).fit(X, y)
     package = Path(skclimb.__file__).parent
     called = [
         (Path(frame.filename).relative_to(package).as_posix(), frame.function)

@@ -72,10 +72,10 @@ class CatBoostAdapter(Adapter):
     }
 
     def space(self, estimator: Estimator, shape: Shape) -> Params:
-        deepest = max(shape.depths[-1] - 2, 4)  # its trees are always full
+        deepest = min(max(shape.depths[-1] - 2, 4), 8)  # its trees are always full
         space = {
             "learning_rate": loguniform(0.05, 0.3),
-            "depth": list(range(max(2, deepest - 5), deepest + 1)),
+            "depth": list(range(max(2, deepest - 4), deepest + 1)),
             "l2_leaf_reg": loguniform(0.5, 10),
             "random_strength": loguniform(0.1, 2),
             "rsm": uniform(0.4, 0.6),

@@ -51,7 +51,7 @@ class HistAdapter(Adapter):
     def space(self, estimator: Estimator, shape: Shape) -> Params:
         return {
             "learning_rate": loguniform(0.03, 0.2),
-            "max_leaf_nodes": shape.leaf_counts(most=64 if shape.n_rows < 50_000 else 256),
+            "max_leaf_nodes": shape.leaf_counts(most=64),
             "min_samples_leaf": steps(2, 2 * shape.largest_leaf),
             "l2_regularization": loguniform(0.01, 30),
             "max_features": uniform(0.2, 0.8),

@@ -53,7 +53,7 @@ class LightGBMAdapter(Adapter):
     def space(self, estimator: Estimator, shape: Shape) -> Params:
         space = {
             "learning_rate": loguniform(0.02, 0.2),
-            "num_leaves": shape.leaf_counts(most=128 if shape.n_rows < 50_000 else 512),
+            "num_leaves": shape.leaf_counts(most=128),
             "min_child_samples": steps(2, 2 * shape.largest_leaf),
             "subsample": uniform(0.6, 0.4),
             "subsample_freq": [1],  # here too, so that `best_params_` alone gives the winner

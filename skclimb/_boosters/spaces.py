@@ -40,8 +40,8 @@ class Shape(NamedTuple):
         return list(range(max(2, deepest - 8), deepest + 1))
 
     def leaf_counts(self, most: int) -> list[int]:
-        """Up to a leaf for every 30 rows, and over a range of 32 to 1."""
-        most = int(np.clip(self.n_rows / 30, 16, most))
+        """Up to a leaf for every 30 rows, and over a range of 32 to 1. Large tables get more."""
+        most = int(np.clip(self.n_rows / 30, 16, most if self.n_rows < 50_000 else 256))
         return steps(max(4, most // 32), most)
 
     @property

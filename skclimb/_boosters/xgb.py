@@ -29,6 +29,9 @@ from skclimb._typing import Column, Estimator, Params, Table
 
 #: Shallower trees have few histograms, and XGBoost's own limit holds for deeper ones.
 _LEAST_DEEP, _MOST_DEEP = 8, 16
+#: The histograms of one column that a waiting fold may keep: about 100 MB. XGBoost builds those of
+#: up to 512 nodes at once, so a smaller cache than that would save nothing.
+_MOST_HISTOGRAMS, _NODES_AT_ONCE = 25_000, 512
 
 
 class XGBoostAdapter(Adapter):
@@ -179,7 +182,7 @@ class XGBoostAdapter(Adapter):
             ],
         }
         if boosting.is_large:
-            params |= self._not_set(model, self._smaller_cache(model))
+            params |= self._not_set(model, self._smaller_cache(model, np.shape(train.head)[1]))
         fit_params = {"verbose": False, **train.params, "eval_set": [(valid.head, valid.y)]}
         for name in ("sample_weight", "base_margin"):
             if valid.params.get(name) is not None:
@@ -216,13 +219,14 @@ class XGBoostAdapter(Adapter):
 
         return Boosted(monitor.curve.name, lambda n: int(leaves()[:n].sum()), truncate)
 
-    def _smaller_cache(self, model: Estimator) -> Params:
-        """Have a deep tree's last level reuse the histograms above it: half the memory."""
+    def _smaller_cache(self, model: Estimator, n_columns: int) -> Params:
+        """Have a deep tree's last level reuse the histograms above it, or more levels if wide."""
         depth = self.setting(model, "max_depth")
         is_deep = isinstance(depth, Integral) and _LEAST_DEEP <= int(depth) <= _MOST_DEEP
         if not is_deep or self.setting(model, "grow_policy") == "lossguide":
             return {}
-        return {"max_cached_hist_node": 2 ** (int(depth) - 1)}
+        most = max(_MOST_HISTOGRAMS // n_columns, _NODES_AT_ONCE)
+        return {"max_cached_hist_node": min(2 ** (int(depth) - 1), most)}
 
     def predict_with_offsets(self, model: Estimator, method: str, X: Table, offsets: Column) -> Any:
         return getattr(model, method)(X, base_margin=np.asarray(offsets))

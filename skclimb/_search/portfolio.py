@@ -1,4 +1,4 @@
-"""What is known of a built-in space before any training, by the role of each parameter.
+"""Known good settings with which a built-in space starts, by the role of each parameter.
 
 Positions are quantiles of the space, so they follow it from one library and table to the next.
 """
@@ -24,20 +24,8 @@ _STARTS = {
     Role.RARELY_NEEDED: (0.3, 0.3, 0.3, 0.3, 0.9),
     None: (0.5, 0.5, 0.5, 0.5, 0.5),
 }
-#: What a parameter gains over its range, in SDs of the scores, beyond what screening shows.
-#: A high rate punishes large and loosely held trees, whose noise a low rate averages out.
-_HIDDEN_GAINS = {
-    Role.TREE_SIZE: 0.4,
-    Role.LEAF_SIZE: -0.2,
-    Role.COLUMN_SHARE: -0.05,
-    Role.L2: -0.15,
-}
 
 
 def starts(roles: Sequence[Role | None]) -> np.ndarray:
     """Return the positions of the first candidates."""
     return np.transpose([_STARTS[role] for role in roles])
-
-
-def hidden_gains(roles: Sequence[Role | None]) -> np.ndarray:
-    return np.array([_HIDDEN_GAINS.get(role, 0) if role else 0 for role in roles])

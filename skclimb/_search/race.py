@@ -17,15 +17,13 @@ from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
 from skclimb._search.finalists import BLEND_FINALISTS, Finals
 from skclimb._search.plan import Plan
-from skclimb._search.screening import screening_job
+from skclimb._search.screening import fold_groups, screening_job
 from skclimb._search.steering import LEG, Steering
 from skclimb._search.timetable import Timetable
 from skclimb._training.job import Job, Result
 
 #: So few candidates are all trained in full.
 FEW = 4
-#: Many folds are small folds, so they are taken a fifth at a time.
-N_FOLD_GROUPS = 5
 
 
 class Race:
@@ -37,7 +35,7 @@ class Race:
         n_cores = runner.cores_for(plan.candidates[0].job)
         self.timetable = Timetable(deadline, runner.data, n_cores, plan.refits)
         self._folds = runner.data.folds
-        self._folds_at_a_time = math.ceil(len(self._folds) / N_FOLD_GROUPS)
+        self._fold_groups = fold_groups(runner.data)
         self._fidelity = plan.fidelity
         self._n_results = 0
 
@@ -82,9 +80,7 @@ class Race:
 
     def _screen(self, candidates: list[Candidate], deadline: float) -> None:
         """Give boosters a screening run each."""
-        # In a time series the last folds have the most training rows, so the fairest view.
-        folds = self._folds[-self._folds_at_a_time :]
-        jobs = {each: screening_job(each, folds, self._fidelity) for each in candidates}
+        jobs = {each: screening_job(each, self._fold_groups, self._fidelity) for each in candidates}
         self._train(jobs, deadline)
         failed = [each for each in candidates if each.status == "failed"]
         if failed and failed == candidates and any(job.max_rows for job in jobs.values()):
@@ -99,7 +95,8 @@ class Race:
         """The race of estimators without rounds: the better half goes on to more folds."""
         fewest = BLEND_FINALISTS if self._plan.for_blend else FEW
         deadline = self.timetable.screening_deadline()
-        for n_folds in range(self._folds_at_a_time, len(self._folds), self._folds_at_a_time):
+        at_a_time = len(self._fold_groups[0])
+        for n_folds in range(at_a_time, len(self._folds), at_a_time):
             self._train(
                 {each: each.partial_job(self._folds[-n_folds:]) for each in field}, deadline
             )

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from skclimb._boosters import find_adapter
+from skclimb._folds.dataset import Dataset
 from skclimb._search.candidate import Candidate
 from skclimb._training.job import Job
 from skclimb._wrappers import final_estimator, with_final
@@ -21,6 +23,8 @@ class Fidelity(NamedTuple):
     shares: tuple[float, ...]
     #: The fewest rows worth sampling down to, given those of the fold.
     least_rows: Callable[[int], float]
+    #: Whether each ten candidates get other folds, so that no fold's quirks steer them all.
+    rotates: bool = False
     #: Whether the peak of its curve is its score, whatever the scorer.
     by_curve: bool = False
 
@@ -28,15 +32,31 @@ class Fidelity(NamedTuple):
 #: Random candidates are judged by one run each, so they need the same sample, and a large one.
 RANDOM = Fidelity(0.3, 5, (1 / 4,), lambda _: 50_000)
 #: A surrogate averages over the runs, so rougher ones serve it as well.
-STEERED = Fidelity(0.5, 3, (1 / 16, 1 / 8, 1 / 4), lambda n: min(max(0.4 * n, 1000), 5000))
+STEERED = Fidelity(
+    0.35, 3, (1 / 16, 1 / 8, 1 / 4), lambda n: min(max(0.4 * n, 1000), 5000), rotates=True
+)
+#: Many folds are small folds, so they are taken a fifth at a time.
+N_FOLD_GROUPS = 5
 #: Fewer, longer steps than this no longer resemble the candidate's own.
 LEAST_SCREENING_ROUNDS = 10
 #: Beyond this many rows it is rows, not bins, that cost time.
 MOST_COARSE_ROWS = 50_000
 
 
-def screening_job(candidate: Candidate, folds: tuple[int, ...], fidelity: Fidelity) -> Job:
-    job = candidate.partial_job(folds)
+def fold_groups(data: Dataset) -> list[tuple[int, ...]]:
+    """Return the folds that a run may train on at a time, last first.
+
+    In a time series, only the last folds have enough training rows for a fair view.
+    """
+    size = math.ceil(len(data.folds) / N_FOLD_GROUPS)
+    n_rows = [len(rows) for rows, _ in data.splits]
+    ends = range(len(n_rows), size - 1, -size)
+    return [data.folds[end - size : end] for end in ends if n_rows[end - 1] >= 0.9 * n_rows[-1]]
+
+
+def screening_job(candidate: Candidate, groups: list[tuple[int, ...]], fidelity: Fidelity) -> Job:
+    ten = (candidate.number + 1) // 10  # steering's batches open at 9, 19, ...
+    job = candidate.partial_job(groups[ten % len(groups) if fidelity.rotates else 0])
     own, booster = job.stopping, final_estimator(job.estimator)
     adapter = find_adapter(booster)
     assert adapter is not None and own is not None
@@ -44,7 +64,8 @@ def screening_job(candidate: Candidate, folds: tuple[int, ...], fidelity: Fideli
     reach = job.learning_rate * own.max_rounds
     rate = max(job.learning_rate, min(fidelity.rate, reach / LEAST_SCREENING_ROUNDS))
     booster = adapter.configure(booster, {"learning_rate": rate})
-    n_rows = _sample_size(candidate, fidelity)
+    share, all_rows = fidelity.shares[min(ten, len(fidelity.shares) - 1)], candidate.n_rows
+    n_rows = min(round(max(share * all_rows, fidelity.least_rows(all_rows))), all_rows)
     if n_rows <= MOST_COARSE_ROWS:
         booster = adapter.coarsen(booster)
     return replace(
@@ -56,11 +77,5 @@ def screening_job(candidate: Candidate, folds: tuple[int, ...], fidelity: Fideli
             max_rounds=min(round(reach / rate) or own.max_rounds, own.max_rounds),
         ),
         scorers={} if fidelity.by_curve else job.scorers,
-        max_rows=n_rows if n_rows < candidate.n_rows else None,
+        max_rows=n_rows if n_rows < all_rows else None,
     )
-
-
-def _sample_size(candidate: Candidate, fidelity: Fidelity) -> int:
-    n_rows, shares = candidate.n_rows, fidelity.shares
-    share = shares[min((candidate.number + 1) // 10, len(shares) - 1)]
-    return min(round(max(share * n_rows, fidelity.least_rows(n_rows))), n_rows)

@@ -13,7 +13,6 @@ from skclimb._boosters.spaces import Role
 from skclimb._search import portfolio
 from skclimb._search.candidate import Candidate
 from skclimb._search.finalists import BLEND_FINALISTS
-from skclimb._search.forecast import screening_cost
 from skclimb._search.space import Space
 from skclimb._search.surrogate import Surrogate
 from skclimb._typing import Params
@@ -53,7 +52,6 @@ class Steering:
         self._space, self._rates, self._max_rounds, self._seed = space, rates, max_rounds, seed
         self._starts = portfolio.starts(roles or [None] * len(space.names))[: None if roles else 0]
         self._start = self._starts[0] if roles else np.full(len(space.names), 0.5)
-        self._hidden_gains = portfolio.hidden_gains(roles or [None] * len(space.names))
         #: By candidate's number.
         self._positions: list[np.ndarray] = []
         self._drawn: set[str] = set()
@@ -123,11 +121,4 @@ class Steering:
 
     def _surrogate(self, screened: list[Candidate]) -> Surrogate:
         runs = [each.screening for each in screened if each.screening]
-        return Surrogate(
-            self._positions_of(screened),
-            np.array([run.score for run in runs]),
-            np.array([screening_cost(run) for run in runs]),
-            np.array([run.n_rows for run in runs]),
-            self._start,
-            self._hidden_gains,
-        )
+        return Surrogate(self._positions_of(screened), runs, self._start)

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern
+
+from skclimb._search.candidate import Screening
+from skclimb._search.forecast import screening_cost
 
 #: The distance over which scores stay alike, for a cube of one side. Forty noisy runs cannot
 #: tell this, or the noise, better than these constants do.
@@ -23,39 +28,38 @@ _IGNORED = 1e9
 class Surrogate:
     """A Gaussian process of the scores, in their SDs and less a price for the work."""
 
-    def __init__(
-        self,
-        positions: np.ndarray,
-        scores: np.ndarray,
-        costs: np.ndarray,
-        n_rows: np.ndarray,
-        start: np.ndarray,
-        hidden_gains: np.ndarray,
-    ) -> None:
-        """`n_rows` are the runs' training rows. Guesses are for the most of them."""
-        self._start, self._hidden_gains = start, hidden_gains
-        gains = _standardized(_centred(scores, n_rows)) - PRICE * _centred(np.log(costs), n_rows)
+    def __init__(self, positions: np.ndarray, runs: Sequence[Screening], start: np.ndarray) -> None:
+        """Guesses are for the largest of the runs' samples."""
+        self._start = start
+        # Runs can be compared only with those on the same rows.
+        rows = [(run.job.folds[-1], run.n_rows) for run in runs]
+        groups = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+        scores = _centred(np.array([run.score for run in runs]), groups)
+        costs = _centred(np.log([screening_cost(run) for run in runs]), groups)
+        sizes = np.log2([run.n_rows for run in runs])
+        self._size = sizes.max()
+
         n_sides = positions.shape[1]
-        likeness = Matern([*[SMOOTHNESS * n_sides**0.5] * n_sides, DOUBLINGS], nu=2.5)
-        offset_by_sample = 3 * RBF([*[_IGNORED] * n_sides, 1e-3])
+        likeness = Matern([*[SMOOTHNESS * n_sides**0.5] * n_sides, DOUBLINGS, _IGNORED], nu=2.5)
+        offset_by_group = 3 * RBF([*[_IGNORED] * (n_sides + 1), 1e-3])
         self._process = GaussianProcessRegressor(
-            likeness + offset_by_sample, alpha=NOISE, optimizer=None
-        ).fit(np.column_stack([positions, np.log2(n_rows)]), gains - self._prior(positions))
-        self._size = np.log2(n_rows.max())
+            likeness + offset_by_group, alpha=NOISE, optimizer=None
+        ).fit(
+            np.column_stack([positions, sizes, groups]),
+            _standardized(scores) - PRICE * costs - self._prior(positions),
+        )
 
     def merit(self, positions: np.ndarray) -> np.ndarray:
-        sized = np.column_stack([positions, np.full(len(positions), self._size)])
-        screened = self._process.predict(sized) + self._prior(positions)
-        return screened + positions @ self._hidden_gains
+        in_no_group = np.tile([self._size, -1], (len(positions), 1))
+        return self._process.predict(np.hstack([positions, in_no_group])) + self._prior(positions)
 
     def _prior(self, positions: np.ndarray) -> np.ndarray:
         return -DISTANCE_LOSS * ((positions - self._start) ** 2).sum(axis=1)
 
 
-def _centred(values: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
-    """Take out what is due to the size of the sample."""
-    medians = {size: np.median(values[n_rows == size]) for size in set(n_rows)}
-    return values - np.array([medians[size] for size in n_rows])
+def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    medians = np.array([np.median(values[groups == group]) for group in range(groups.max() + 1)])
+    return values - medians[groups]
 
 
 def _standardized(values: np.ndarray) -> np.ndarray:

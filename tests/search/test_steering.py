@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import ParameterSampler, cross_val_score
+from sklearn.model_selection import ParameterSampler, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
@@ -19,6 +19,7 @@ from skclimb._folds.dataset import build_dataset
 from skclimb._progress import Progress
 from skclimb._search.plan import Plan
 from skclimb._search.race import Race
+from skclimb._search.screening import fold_groups
 from skclimb._seeds import Seed
 from skclimb._training.job import FoldResult, Result
 from tests.boosters.helpers import every_library
@@ -203,3 +204,14 @@ def test_an_encoder_that_fails_on_a_sample_is_screened_on_whole_folds(error_scor
     model = make_pipeline(encoder, XGBRegressor(max_depth=2, learning_rate=0.5))
     search = EarlyStoppingRandomSearch(model, n_iter=12, cv=2, error_score=error_score).fit(X, y)
     assert sorted(search.cv_results_["status"]) == ["complete"] + ["pruned"] * 11
+
+
+@pytest.mark.parametrize(
+    ("cv", "expected"),
+    [(3, [(2,), (1,), (0,)]), (7, [(5, 6), (3, 4), (1, 2)]), (TimeSeriesSplit(4), [(3,)])],
+)
+def test_batches_take_turns_on_the_folds_that_have_enough_rows(cv, expected):
+    arguments = {"sample_weight": None, "groups": None, "params": {}, "seed": 0}
+    assert (
+        fold_groups(build_dataset(X, y, estimator_type="regressor", cv=cv, **arguments)) == expected
+    )
