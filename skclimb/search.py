@@ -29,7 +29,7 @@ from skclimb._search.candidate import Candidate
 from skclimb._search.plan import Plan, check_search
 from skclimb._search.race import Race
 from skclimb._search.results import record_results
-from skclimb._search.timetable import Timetable, warn_of_overtime
+from skclimb._search.timetable import Timetable, warn_of_lack_of_time
 from skclimb._seeds import Seed
 from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
@@ -243,9 +243,10 @@ class EarlyStoppingRandomSearch(CrossValidating):
             self._start_fitted_state(data)
             self._has_offsets = find_offsets(self.estimator, params) is not None
             record_results(self, plan)
-            if hasattr(self, "best_index_"):
-                self._finish(plan.candidates[self.best_index_], runner, race.timetable)
-        warn_of_overtime(self.max_time, time.time() - start, getattr(self, "best_n_rounds_", None))
+            winner = plan.candidates[self.best_index_] if hasattr(self, "best_index_") else None
+            if winner is not None:
+                self._finish(winner, runner, race.timetable)
+        warn_of_lack_of_time(self.max_time, time.time() - start, winner)
         return self
 
     def _deadline(self) -> float:

@@ -60,6 +60,8 @@ class Adapter(ABC):
     default_rate: ClassVar[float]
     #: The rates that repay their time: on a noisy target, and on one with much to learn.
     steered_rates: ClassVar[tuple[float, float]] = 0.13, 0.06
+    #: The share of a small table's rows on which steering screens.
+    screening_share: ClassVar[float] = 1
     #: What parameters do, under the names that `space` uses. One without a role starts mid-range.
     roles: ClassVar[Mapping[str, Role]] = {}
 

@@ -38,7 +38,7 @@ class LightGBMAdapter(Adapter):
     raw_score_params: ClassVar = {"raw_score": True}
     resume_params = ("init_model",)
     default_rate = 0.1
-    steered_rates = 0.08, 0.045
+    steered_rates = 0.11, 0.055
     roles: ClassVar = {
         "num_leaves": Role.TREE_SIZE,
         "min_child_samples": Role.LEAF_SIZE,

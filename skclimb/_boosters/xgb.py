@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import xgboost
@@ -59,6 +59,7 @@ class XGBoostAdapter(Adapter):
     validation_params = ("eval_set", "sample_weight_eval_set", "base_margin_eval_set")
     resume_params = ("xgb_model",)
     default_rate = 0.3
+    screening_share = 0.4  # steers as well as all rows do, at half the cost
     roles: ClassVar = {
         "max_depth": Role.TREE_SIZE,
         "min_child_weight": Role.LEAF_SIZE,
@@ -182,7 +183,9 @@ class XGBoostAdapter(Adapter):
             ],
         }
         if boosting.is_large:
-            params |= self._not_set(model, self._smaller_cache(model, np.shape(train.head)[1]))
+            params |= self._not_set(
+                model, self._smaller_cache(model, np.shape(cast(Any, train.head))[1])
+            )
         fit_params = {"verbose": False, **train.params, "eval_set": [(valid.head, valid.y)]}
         for name in ("sample_weight", "base_margin"):
             if valid.params.get(name) is not None:
@@ -223,7 +226,7 @@ class XGBoostAdapter(Adapter):
         """Have a deep tree's last level reuse the histograms above it, or more levels if wide."""
         depth = self.setting(model, "max_depth")
         is_deep = isinstance(depth, Integral) and _LEAST_DEEP <= int(depth) <= _MOST_DEEP
-        if not is_deep or self.setting(model, "grow_policy") == "lossguide":
+        if not is_deep or not _uses_hist(model) or model.grow_policy == "lossguide":
             return {}
         most = max(_MOST_HISTOGRAMS // n_columns, _NODES_AT_ONCE)
         return {"max_cached_hist_node": min(2 ** (int(depth) - 1), most)}
@@ -264,13 +267,17 @@ def _shared_matrix(
             return compat.own_matrix(model, ref, **filled)
         return xgboost.DMatrix(nthread=model.n_jobs, **filled)
 
-    hist = model.tree_method in (None, "auto", "hist") and model.device in (None, "cpu")
-    if not hist or "updater" in getattr(model, "kwargs", ()):
+    if not _uses_hist(model):
         return build()  # the other methods write to their matrix as they train
     binning = (model.max_bin, contents.get("feature_weights")) if ref is None else ()
     reading = (model.missing, model.enable_categorical, model.feature_types)
     cuts_from = weakref.ref(ref) if ref is not None and is_binned else None
     return boosting.shared(("xgboost", sharing_key(*reading, *binning), cuts_from), build)
+
+
+def _uses_hist(model: Estimator) -> bool:
+    is_hist = model.tree_method in (None, "auto", "hist") and model.device in (None, "cpu")
+    return is_hist and "updater" not in getattr(model, "kwargs", ())
 
 
 def _stopper(estimator: Estimator) -> EarlyStopping | None:

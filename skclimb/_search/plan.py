@@ -18,7 +18,7 @@ from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import warn_of_unweighted_scorer
 from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import built_in_space, own_spaces, sample_candidates
-from skclimb._search.screening import RANDOM, STEERED
+from skclimb._search.screening import choose_fidelity
 from skclimb._search.space import Space
 from skclimb._search.steering import LEG, Steering
 from skclimb._seeds import Seed
@@ -88,10 +88,10 @@ class Plan:
         )
         #: None where candidates are drawn at random.
         self.steering = self._choose_steering(is_built_in)
-        self.fidelity = RANDOM
-        if self.steering is not None:
-            # Accuracy is too coarse to steer by. Only in a built-in space are all losses alike.
-            self.fidelity = STEERED._replace(by_curve=is_built_in and search.scoring is None)
+        # Accuracy is too coarse to steer by. Only in a built-in space are all losses alike.
+        by_curve = is_built_in and search.scoring is None
+        steered = find_adapter(final_estimator(search.estimator)) if self.steering else None
+        self.fidelity = choose_fidelity(data, steered, by_curve=by_curve)
 
         params = self._draw()
         estimators = _configured(search, params, seed)
@@ -156,7 +156,7 @@ class Plan:
             return self.steering.draw(self.candidates, (n_iter or math.inf) - n_drawn)
         # Without a number, the field grows by half at a time, so as not to be sampled too often.
         wanted = n_iter or n_drawn + max(LEG, n_drawn // 2)
-        drawn = sample_candidates(self._spaces, wanted, self._seed.value)
+        drawn = sample_candidates(self._spaces, wanted, self._seed.value, may_grow=n_iter is None)
         return drawn[n_drawn:]
 
     def _add(self, params: list[Params], estimators: list[Estimator]) -> None:

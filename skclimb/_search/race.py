@@ -58,7 +58,7 @@ class Race:
         elif plan.steering is not None:
             self._steer(plan.steering)
         else:
-            self._screen(self._unseen(), self.timetable.screening_deadline())
+            self._screen(self._unseen(), self.timetable.screening_deadline(plan.candidates[-1]))
             finals = Finals(plan.candidates, plan.for_blend)
             while (wave := finals.next_wave()) and self._complete(wave):
                 finals.observe(wave)
@@ -67,10 +67,10 @@ class Race:
     def _steer(self, steering: Steering) -> None:
         """Screen a leg's batches, each drawn in the light of the earlier ones, then the best."""
         plan, timetable = self._plan, self.timetable
-        deadline = timetable.screening_deadline()
+        deadline = timetable.screening_deadline(plan.candidates[-1])
         while batch := self._unseen():
             self._screen(batch, deadline)
-            is_late = timetable.is_past(deadline) or timetable.is_short_for(batch)
+            is_late = self._unseen() or timetable.is_short_for(batch)
             if is_late or len(plan.candidates) % LEG == 0 or not plan.grow():
                 break
         self._complete(steering.finalists(plan.candidates, plan.for_blend))
@@ -81,28 +81,32 @@ class Race:
     def _screen(self, candidates: list[Candidate], deadline: float) -> None:
         """Give boosters a screening run each."""
         jobs = {each: screening_job(each, self._fold_groups, self._fidelity) for each in candidates}
-        self._train(jobs, deadline)
-        failed = [each for each in candidates if each.status == "failed"]
-        if failed and failed == candidates and any(job.max_rows for job in jobs.values()):
-            # The sample may be to blame, if it lacks a level that an encoder then meets.
+        rest = dict(jobs)
+        if jobs and self.timetable.is_limited and not self._n_results:
+            # The first run shows how much time a finalist needs, and so how much is spare.
+            self._train({candidates[0]: rest.pop(candidates[0])}, deadline)
+            deadline = min(deadline, self.timetable.screening_deadline(candidates[0]))
+        self._train(rest, deadline)
+        scores = [each.score for each in candidates if each.status != "skipped"]
+        if len(scores) > 1 == len(set(scores)) and any(job.max_rows for job in jobs.values()):
+            # All failed, or all tie: the sample may lack a level, or be too small for any split.
             self._fidelity = self._fidelity._replace(shares=(1,))
-            self._screen(failed, deadline)
+            self._screen(candidates, deadline)
         else:
-            # So may the other stand-ins, and a candidate that is at fault fails quickly.
-            self._complete(failed)
+            # The stand-ins may be to blame, and a candidate that is at fault fails quickly.
+            self._complete(each for each in candidates if each.status == "failed")
 
     def _halve_fold_by_fold(self, field: list[Candidate]) -> None:
         """The race of estimators without rounds: the better half goes on to more folds."""
         fewest = BLEND_FINALISTS if self._plan.for_blend else FEW
-        deadline = self.timetable.screening_deadline()
         at_a_time = len(self._fold_groups[0])
         for n_folds in range(at_a_time, len(self._folds), at_a_time):
-            self._train(
-                {each: each.partial_job(self._folds[-n_folds:]) for each in field}, deadline
-            )
-            field = sorted((each for each in field if each.is_scored), key=lambda each: -each.score)
-            if self.timetable.is_past(deadline):
-                break
+            if field:
+                jobs = {each: each.partial_job(self._folds[-n_folds:]) for each in field}
+                self._train(jobs, self.timetable.screening_deadline(field[0]))
+            # One that time has left on fewer folds has a score that cannot be compared.
+            field = [each for each in field if each.is_scored]
+            field.sort(key=lambda each: (-len(each.result.folds), -each.score))
             del field[max(math.ceil(len(field) / 2), fewest) :]
         self._complete(field)
 
@@ -115,7 +119,7 @@ class Race:
             if timetable.is_limited and not timetable.has_winner and self._plan.has_rounds:
                 # The first finalist may be the only one, and its rate needs a screening run's pace.
                 untried = [each for each in wave if each.result.is_empty]
-                self._screen(untried, timetable.screening_deadline())
+                self._screen(untried, timetable.screening_deadline(wave[0]))
                 wave = [each for each in wave if not each.is_finalist]
             self._train_in_full([each for each in wave if timetable.has_time_for(each)])
         return all(each.is_finalist for each in waiting)
@@ -136,7 +140,7 @@ class Race:
         for each in candidates:
             if (rate := self.timetable.needed_rate(each)) > each.job.learning_rate:
                 self._plan.set_rate(each, rate)
-        self._train({each: self.timetable.timed(each.job) for each in candidates}, math.inf)
+        self._train({each: self.timetable.timed(each) for each in candidates}, math.inf)
 
     def _train(self, jobs: dict[Candidate, Job], deadline: float) -> None:
         """Run the jobs in parallel, starting them in order, and record their results."""

@@ -46,8 +46,13 @@ def _has_categories(data: Dataset) -> bool:
     return any(dtype in kinds for dtype in frame.schema.values())
 
 
-def sample_candidates(spaces: list[dict[str, Any]], n_iter: int, seed: int) -> list[dict[str, Any]]:
-    """Sample as `RandomizedSearchCV` does: without repeats if every parameter is a list."""
+def sample_candidates(
+    spaces: list[Params], n_iter: int, seed: int, *, may_grow: bool = False
+) -> list[Params]:
+    """Sample as `RandomizedSearchCV` does: without repeats if every parameter is a list.
+
+    A whole grid comes in its own order, unless it is the last sample of a search that `may_grow`.
+    """
     sampler = ParameterSampler(spaces, n_iter, random_state=seed)  # it checks the spaces too
     if any(hasattr(values, "rvs") for space in spaces for values in space.values()):
         return list(sampler)
@@ -55,11 +60,11 @@ def sample_candidates(spaces: list[dict[str, Any]], n_iter: int, seed: int) -> l
     size, generator = len(grid), np.random.RandomState(seed)
     if size == 0:
         raise ValueError("param_distributions is an empty list. Give it at least one dict.")
-    if size <= n_iter:
+    if size <= n_iter and not may_grow:
         return [grid[position] for position in range(size)]
     if size < _SMALL_GRID:
         return [grid[position] for position in generator.permutation(size)[:n_iter]]
     positions: dict[int, None] = {}
-    while len(positions) < n_iter:
+    while len(positions) < min(n_iter, size):
         positions[int(generator.randint(size, dtype=np.int64))] = None
     return [grid[position] for position in positions]

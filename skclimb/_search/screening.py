@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from skclimb._boosters import find_adapter
+import numpy as np
+
+from skclimb._boosters import Adapter, find_adapter
 from skclimb._folds.dataset import Dataset
 from skclimb._search.candidate import Candidate
 from skclimb._training.job import Job
@@ -21,8 +22,7 @@ class Fidelity(NamedTuple):
     patience: int
     #: Its share of a fold's training rows, by the tens of the candidate's number.
     shares: tuple[float, ...]
-    #: The fewest rows worth sampling down to, given those of the fold.
-    least_rows: Callable[[int], float]
+    least_rows: float
     #: Whether each ten candidates get other folds, so that no fold's quirks steer them all.
     rotates: bool = False
     #: Whether the peak of its curve is its score, whatever the scorer.
@@ -30,17 +30,31 @@ class Fidelity(NamedTuple):
 
 
 #: Random candidates are judged by one run each, so they need the same sample, and a large one.
-RANDOM = Fidelity(0.3, 5, (1 / 4,), lambda _: 50_000)
+RANDOM = Fidelity(0.3, 5, (1 / 4,), 50_000)
 #: A surrogate averages over the runs, so rougher ones serve it as well.
-STEERED = Fidelity(
-    0.35, 3, (1 / 16, 1 / 8, 1 / 4), lambda n: min(max(0.4 * n, 1000), 5000), rotates=True
-)
+STEERED = Fidelity(0.35, 3, (1 / 16, 1 / 8, 1 / 4), 12_500, rotates=True)
+#: A library that screens on a share of that is still given so many rows.
+SMALLEST_SAMPLE = 1000
+#: A sample is large enough to hold so many rows outside the commonest class.
+LEAST_RARE_ROWS = 300
 #: Many folds are small folds, so they are taken a fifth at a time.
 N_FOLD_GROUPS = 5
 #: Fewer, longer steps than this no longer resemble the candidate's own.
 LEAST_SCREENING_ROUNDS = 10
 #: Beyond this many rows it is rows, not bins, that cost time.
 MOST_COARSE_ROWS = 50_000
+
+
+def choose_fidelity(data: Dataset, steered: Adapter | None, *, by_curve: bool) -> Fidelity:
+    """`steered` is the adapter of the booster that is steered, if one is."""
+    fidelity = STEERED._replace(by_curve=by_curve) if steered else RANDOM
+    least = min(fidelity.least_rows, len(data.splits[-1][0]))
+    if steered:
+        least = max(steered.screening_share * least, SMALLEST_SAMPLE)
+    if data.classes is not None:
+        n_rare = data.n_rows - np.unique(data.y, return_counts=True)[1].max()
+        least = max(least, LEAST_RARE_ROWS * data.n_rows / max(n_rare, 1))
+    return fidelity._replace(least_rows=least)
 
 
 def fold_groups(data: Dataset) -> list[tuple[int, ...]]:
@@ -65,7 +79,7 @@ def screening_job(candidate: Candidate, groups: list[tuple[int, ...]], fidelity:
     rate = max(job.learning_rate, min(fidelity.rate, reach / LEAST_SCREENING_ROUNDS))
     booster = adapter.configure(booster, {"learning_rate": rate})
     share, all_rows = fidelity.shares[min(ten, len(fidelity.shares) - 1)], candidate.n_rows
-    n_rows = min(round(max(share * all_rows, fidelity.least_rows(all_rows))), all_rows)
+    n_rows = min(round(max(share * all_rows, fidelity.least_rows)), all_rows)
     if n_rows <= MOST_COARSE_ROWS:
         booster = adapter.coarsen(booster)
     return replace(

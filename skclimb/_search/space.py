@@ -42,7 +42,7 @@ class Space:
     def _nearest_rate(self, rate: float) -> float:
         rates = self._values[self._rate_name]
         if isinstance(rates, list):
-            return min(rates, key=lambda own: max(own, rate) / max(min(own, rate), 1e-12))
+            return min(rates, key=lambda own: abs(np.log(own / rate)) if own else np.inf)
         return float(np.clip(rate, *rates.ppf([0, 1])))
 
 
@@ -55,4 +55,5 @@ def _ordered(values: Any) -> Any:
 def _quantiles(values: Any, levels: np.ndarray) -> list[Any]:
     if isinstance(values, list):
         return [values[int(level * len(values))] for level in levels]
-    return values.ppf(levels).astype(int if hasattr(values, "pmf") else float).tolist()
+    is_discrete = hasattr(values, "pmf")
+    return [int(q) if is_discrete and q.is_integer() else q for q in values.ppf(levels).tolist()]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import time
 import warnings
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -17,64 +18,58 @@ from skclimb._folds.dataset import Dataset
 from skclimb._search.candidate import Candidate
 from skclimb._training.job import Allowance, Job, Result
 
-#: The part of the time left that a leg's screening may take.
-SCREENING_SHARE = 0.3
+#: The part of the spare time that boosters' screening may take, and one step of a halving.
+SCREENING_SHARE, HALVING_SHARE = 0.3, 0.5
 #: Beyond this rate, a booster's steps overshoot.
 HIGHEST_RATE = 0.5
-#: How far to go, beside a screening run's peak, in rate x rounds. A lower rate peaks further on,
-#: but a curve is so flat before its peak that the time is better spent on a lower rate still.
-REACH_SHARE = 1.0
 #: A finalist that needs this rate gains more from rounds than from further screening.
 HURRIED_RATE = 0.25
+#: Short of this, in rate x rounds, a booster has not yet taken in even the plainest effects.
+LEAST_USEFUL_REACH = 2
 #: With so many times the refit's estimate to spare, its pace no longer matters.
 AMPLE_REFITS = 20
-#: Scoring the folds, in trainings of one fold.
-SCORING_SHARE = 0.25
+#: Predicting a fold's held-out rows, beside training on the fold.
+PREDICTION_SHARE = 0.07
 
 
 class Timetable:
     def __init__(self, end: float, data: Dataset, n_cores: int, refits: bool) -> None:
         """`end` is a `time.time()`, or infinite."""
-        self._end, self._n_cores = end, n_cores
+        self._end, self._n_cores, self._n_folds = end, n_cores, len(data.splits)
         self.is_limited = math.isfinite(end)
-        self._n_folds = len(data.splits)
+        self.has_winner = False
         #: How many candidates to train at a time, so as to take stock between them.
         self.wave = math.ceil(n_cores / self._n_folds)
-        fold_rows = np.mean([len(rows) for rows, _ in data.splits])
         #: The refit, in trainings of one fold. More cores may not speed it up.
-        self._refit_share = refits * data.n_rows / fold_rows
-        #: Seconds to prepare a whole fold, which later jobs are spared and the refit is not.
-        self._setup = 0.0
+        self._refit_share = refits * data.n_rows / np.mean([len(rows) for rows, _ in data.splits])
+        #: The seconds kept for the slowest refit of a complete candidate.
+        self._refit = 0.0
+        #: The times until a booster's first round was done, by the share of a fold's rows.
+        self._setups: defaultdict[float, list[float]] = defaultdict(list)
         self._longest_fold = 0.0
-        #: The best complete candidate's score, and the seconds to keep for its refit.
-        self._leader = -math.inf, 0.0
         #: How much slower than estimated the latest finalist's rounds were.
         self._slowness = 1.0
-
-    @property
-    def has_winner(self) -> bool:
-        return self._leader[0] > -math.inf
 
     @property
     def has_time_for_a_leg(self) -> bool:
         return self._left() > self._longest_fold + self._setup
 
-    def screening_deadline(self) -> float:
-        return time.time() + SCREENING_SHARE * max(self._left(), 0)
-
-    def is_past(self, deadline: float) -> bool:
-        return time.time() >= deadline
+    def screening_deadline(self, leader: Candidate) -> float:
+        """Return the end of a share of the time that completing `leader` would leave."""
+        share = HALVING_SHARE if leader.job.stopping is None else SCREENING_SHARE
+        return time.time() + share * max(self._left() - self.seconds_for(leader), 0)
 
     def note(self, candidate: Candidate, job: Job, result: Result) -> None:
         """Learn from a job that the candidate has just recorded."""
         if not result.folds or not candidate.is_scored:
             return
         self._longest_fold = max(self._longest_fold, _fold_seconds(result))
-        if job.max_rows is None:
-            self._setup = max(self._setup, result.setup_time)
+        setups = self._setups[(job.max_rows or candidate.n_rows) / candidate.n_rows]
+        setups[:] = min([*setups, result.setup_time]), max([*setups, result.setup_time])
         if candidate.status == "complete":
-            refit = self._refit_share * (_fold_seconds(result) - result.setup_time + self._setup)
-            self._leader = max(self._leader, (candidate.score, refit))
+            self.has_winner = True
+            fold_seconds = _fold_seconds(result) - result.setup_time + self._setup
+            self._refit = max(self._refit, self._refit_share * fold_seconds)
             if candidate.screening:
                 self._slowness = _round_seconds(result) / _screened_round_seconds(candidate)
 
@@ -85,10 +80,11 @@ class Timetable:
             turns = math.ceil((self._n_folds - len(known)) / self._n_cores)
             # Most such estimators take more than their share of time for more rows.
             return (turns + self._refit_share**1.5) * max(known, default=self._longest_fold)
-        if candidate.screening is None:
-            return self._n_trainings * self._setup
-        n_rounds = _reach(candidate) / max(HIGHEST_RATE, candidate.job.learning_rate)
-        return self._n_trainings * (self._setup + n_rounds * self._round_seconds(candidate))
+        seconds = self._setup
+        if candidate.screening is not None:
+            n_rounds = _reach(candidate) / max(HIGHEST_RATE, candidate.job.learning_rate)
+            seconds += n_rounds * self._slowness * _screened_round_seconds(candidate)
+        return self._n_trainings(candidate) * seconds + self._scoring(candidate)
 
     def has_time_for(self, candidate: Candidate) -> bool:
         is_first_booster = candidate.job.stopping is not None and not self.has_winner
@@ -101,8 +97,9 @@ class Timetable:
             return 0
         if candidate.screening is None:
             return HIGHEST_RATE if candidate.result.timed_out else 0
-        seconds = self._left() / self._n_trainings - self._setup
-        n_rounds = max(seconds / self._round_seconds(candidate), 1)
+        seconds = (self._left() - self._scoring(candidate)) / self._n_trainings(candidate)
+        round_seconds = self._slowness * _screened_round_seconds(candidate)
+        n_rounds = max((seconds - self._setup) / round_seconds, 1)
         if n_rounds >= stopping.max_rounds:
             return 0
         return float(f"{min(_reach(candidate) / n_rounds, HIGHEST_RATE):.2g}")
@@ -111,38 +108,65 @@ class Timetable:
         """Return whether most of these would have to be hurried."""
         return bool(np.median([self.needed_rate(each) for each in candidates]) >= HURRIED_RATE)
 
+    def timed(self, candidate: Candidate) -> Job:
+        """Return a finalist's job, set to stop while there is time to score and refit it."""
+        if not self.is_limited or candidate.job.stopping is None:
+            return candidate.job
+        # Folds prepared for an earlier job are missing from this one's times, not from the refit's.
+        prepared = self._setup if 1 in self._setups else 0
+        end = self._end - max(self._refit, self._refit_share * prepared) - self._scoring(candidate)
+        return replace(candidate.job, allowance=Allowance(end, self._n_afterwards(candidate)))
+
     def timed_refit(self, job: Job) -> Job:
         """Hold the refit to a fold's threads: on a busy machine, more can be many times slower."""
-        if self._left() >= AMPLE_REFITS * self._leader[1]:
+        if self._left() >= AMPLE_REFITS * self._refit:
             return job
         return replace(job, max_threads=max(self._n_cores // self._n_folds, 1))
 
-    def timed(self, job: Job) -> Job:
-        """Return a finalist's job, set to stop while there is time for the refit."""
-        if not self.is_limited or job.stopping is None:
-            return job
-        end = self._end - max(self._leader[1], self._refit_share * self._setup)
-        return replace(job, allowance=Allowance(end, self._refit_share + SCORING_SHARE))
-
     @property
-    def _n_trainings(self) -> float:
-        """A finalist and its refit, in trainings of one fold on one core."""
-        return self._n_folds / self._n_cores + self._refit_share + SCORING_SHARE
+    def _setup(self) -> float:
+        """The seconds to prepare a whole fold. Only a sample's first job pays for its rows."""
+        share = max(self._setups, default=1)
+        least, most = self._setups.get(share, (0, 0))
+        fixed = least if least < most else 0
+        return fixed + (most - fixed) / share
+
+    def _n_trainings(self, candidate: Candidate) -> float:
+        """A finalist and all that follows it, in trainings of one fold on one core."""
+        return self._n_folds / self._n_cores + self._n_afterwards(candidate)
+
+    def _n_afterwards(self, candidate: Candidate) -> float:
+        return self._refit_share + PREDICTION_SHARE * self._n_scorings(candidate)
+
+    def _n_scorings(self, candidate: Candidate) -> int:
+        return math.ceil(self._n_folds / self._n_cores) * len(candidate.job.scorers)
+
+    def _scoring(self, candidate: Candidate) -> float:
+        """The seconds that scoring a finalist takes, however few its rounds."""
+        if candidate.screening is None:
+            return 0
+        measured = max(fold.score_time for fold in candidate.screening.result.folds)
+        # A fold holds out about so many rows, and its sample no more than it trains on.
+        growth = max(_growth(candidate) / max(self._n_folds - 1, 1), 1)
+        return self._n_scorings(candidate) * measured * growth
 
     def _left(self) -> float:
-        return self._end - self._leader[1] - time.time()
-
-    def _round_seconds(self, candidate: Candidate) -> float:
-        return self._slowness * _screened_round_seconds(candidate)
+        return self._end - self._refit - time.time()
 
 
-def warn_of_overtime(max_time: float | None, seconds: float, n_rounds: int | None) -> None:
-    """Warn of a fit that broke the promise, or that overran with a single round."""
-    if max_time is not None and seconds > 1.1 * max_time + (n_rounds != 1):
+def warn_of_lack_of_time(max_time: float | None, seconds: float, winner: Candidate | None) -> None:
+    """Warn of a fit that broke the promise, or that kept it with a model of little use."""
+    if max_time is None:
+        return
+    problems = [f"the fit took {seconds:.2g} s"] if seconds > 1.1 * max_time + 1 else []
+    if winner is not None and winner.result.timed_out:
+        n_rounds = winner.result.n_rounds
+        if winner.result.curves.shape[1] * winner.job.learning_rate < LEAST_USEFUL_REACH:
+            problems.append(f"the best candidate was stopped after {n_rounds} round(s)")
+    if problems:
         warnings.warn(
-            f"max_time={max_time:g} is too short for this table: completing a candidate took the "
-            f"fit to {seconds:.2g} s. Raise max_time, or use fewer folds, fewer rows or a quicker "
-            "model.",
+            f"max_time={max_time:g} is too short for this table: {', and '.join(problems)}. Raise "
+            "max_time, or use fewer folds, fewer rows or a quicker model.",
             stacklevel=3,
         )
 
@@ -163,7 +187,8 @@ def _screened_round_seconds(candidate: Candidate) -> float:
 
 def _reach(candidate: Candidate) -> float:
     assert candidate.screening is not None
-    return REACH_SHARE * candidate.screening.reach * _growth(candidate) ** 0.5
+    # A lower rate peaks further on, but over so flat a curve that this is far enough.
+    return candidate.screening.reach * _growth(candidate) ** 0.5
 
 
 def _growth(candidate: Candidate) -> float:

@@ -119,6 +119,38 @@ def test_the_refit_of_slow_preprocessing_is_allowed_for():
     assert search.score(X_test, y_test) > 0.8
 
 
+def test_slow_preprocessing_is_foreseen_from_a_sample(monkeypatch):
+    monkeypatch.setattr("skclimb._search.screening.SMALLEST_SAMPLE", 100)
+    search, seconds = timed(make_pipeline(SlowScaler(), booster()), max_time=450)
+    assert seconds <= 1.1 * 450
+    assert search.score(X_test, y_test) > 0.7
+
+
+def test_a_slow_scorer_is_allowed_for():
+    def scorer(model, X, y):
+        Clock.now += 30
+        return model.score(X, y)
+
+    assert timed(booster(), SLOW_SPACE, scoring=scorer, cv=10, max_time=900)[1] <= 990
+
+
+def test_a_winner_stopped_too_soon_warns_though_the_fit_was_in_time():
+    with pytest.warns(UserWarning, match="table: the best candidate was stopped after"):
+        timed(booster(), max_time=8)
+
+
+def test_a_little_spare_time_leaves_a_halving_alone():
+    space = {"alpha": loguniform(1, 100)}
+    free, seconds = timed(SlowRidge(), space, cv=5)
+    limited, _ = timed(SlowRidge(), space, cv=5, max_time=1.3 * seconds)
+    np.testing.assert_equal(limited.cv_results_["status"], free.cv_results_["status"])
+
+
+def test_a_search_without_a_number_tries_each_of_a_grid_once():
+    search, _ = timed(Ridge(), {"alpha": list(range(1, 71))}, cv=2, n_iter=None, max_time=1e6)
+    assert sorted(search.cv_results_["param_alpha"]) == list(range(1, 71))
+
+
 def test_without_a_refit_the_folds_get_its_time():
     fits = (timed(booster(), SLOW_SPACE, max_time=100, refit=refit)[0] for refit in (True, False))
     with_refit, without = (search.best_n_rounds_ for search in fits)

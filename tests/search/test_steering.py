@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import loguniform, randint, uniform
+from scipy.stats import loguniform, randint, rv_discrete, uniform
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_friedman1
@@ -19,7 +19,7 @@ from skclimb._folds.dataset import build_dataset
 from skclimb._progress import Progress
 from skclimb._search.plan import Plan
 from skclimb._search.race import Race
-from skclimb._search.screening import fold_groups
+from skclimb._search.screening import choose_fidelity, fold_groups
 from skclimb._seeds import Seed
 from skclimb._training.job import FoldResult, Result
 from tests.boosters.helpers import every_library
@@ -215,3 +215,23 @@ def test_batches_take_turns_on_the_folds_that_have_enough_rows(cv, expected):
     assert (
         fold_groups(build_dataset(X, y, estimator_type="regressor", cv=cv, **arguments)) == expected
     )
+
+
+def test_leaves_too_large_for_a_sample_are_screened_on_whole_folds():
+    X, y = make_friedman1(4000, 6, random_state=0)
+    model = XGBRegressor(min_child_weight=600, learning_rate=0.5, subsample=1.0)
+    search = EarlyStoppingRandomSearch(model, n_iter=6, cv=2, scoring="r2").fit(X, y)
+    assert min(curve.max() for curve in search.learning_curves_) > 0.3
+
+
+def test_a_sample_holds_enough_of_a_rare_class():
+    labels = np.arange(200_000) % 200 == 0
+    arguments = {"sample_weight": None, "groups": None, "params": {}, "cv": 2, "seed": 0}
+    data = build_dataset(labels[:, None], labels, estimator_type="classifier", **arguments)
+    assert choose_fidelity(data, None, by_curve=False).least_rows == 300 * 200
+
+
+def test_a_discrete_distribution_keeps_its_fractions_and_a_rate_may_be_none():
+    space = {"subsample": rv_discrete(values=([0.5, 0.8], [0.5, 0.5])), "eta": [None, 0.2]}
+    drawn = fitted(space=space, steer=True).cv_results_["params"]
+    assert {tuple(each.values()) for each in drawn} == {(0.5, 0.2), (0.8, 0.2)}
