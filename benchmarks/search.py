@@ -1,6 +1,7 @@
 """Time the search against Optuna in the built-in space, and compare their test losses.
 
     python -m benchmarks.search DATA                      # twelve tables, one core each
+    python -m benchmarks.search DATA --seeds 0 1 2        # the published figures
     python -m benchmarks.search --large                   # 220,000 rows, on two cores
     python -m benchmarks.search DATA --library lightgbm
     python -m benchmarks.search DATA --methods ours       # against the peers' stored losses
@@ -81,7 +82,7 @@ def main() -> None:
     which.add_argument("data", nargs="?", help="the folder that holds tables/")
     which.add_argument("--large", action="store_true")
     parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--library", default="xgboost", choices=FOLDS)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--store", action="store_true", help="keep the peers' losses")

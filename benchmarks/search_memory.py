@@ -89,6 +89,12 @@ def status_mib(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def forget_peak() -> float:
+    """Start the peak afresh, and return the MiB in use."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return status_mib("VmRSS")
+
+
 def measure(
     work: Callable[..., Any], settings: dict, case: tuple[str, str, int], args: argparse.Namespace
 ) -> tuple[float, float, Any]:
@@ -98,8 +104,7 @@ def measure(
     module, attribute = MODELS[name]
     make = partial(getattr(import_module(module), attribute), **settings)
     X, y = make_table(args.rows, kind)
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before, start = status_mib("VmRSS"), time.process_time()
+    before, start = forget_peak(), time.process_time()
     outcome = work(name, make, X, y, KFold(n_folds, shuffle=True, random_state=0), args)
     return status_mib("VmHWM") - before, time.process_time() - start, outcome
 

@@ -1,4 +1,4 @@
-"""Search a 1,000,000 x 50 table, and check that peak memory does not grow with `n_iter`.
+"""Check that a default search's time and memory grow in proportion, up to 1,000,000 x 50.
 
 python -m benchmarks.search_scale
 """
@@ -6,52 +6,41 @@ python -m benchmarks.search_scale
 from __future__ import annotations
 
 import argparse
-import multiprocessing
-import resource
 import time
-import warnings
-from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
 from xgboost import XGBRegressor
 
-from benchmarks.search import N_CORES
+from benchmarks.search_memory import forget_peak, in_fresh_process, make_table, status_mib
 from benchmarks.tables import verdict
 from skclimb import EarlyStoppingRandomSearch
 
-#: Allocators and the depth of the trees drawn move the peak a little from run to run.
-MOST_GROWTH = 1.1
+#: Per row, beside the smallest table. More rows also repay more rounds.
+MOST_GROWTH = 1.5
 
 
-def peak_mib(n_rows: int, n_iter: int, max_rounds: int) -> float:
-    """Run one search and return this process's peak resident memory, as Linux reports it."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((n_rows, 50), dtype=np.float32)
-    y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3:8].sum(axis=1) + rng.normal(size=n_rows)
-    search = EarlyStoppingRandomSearch(
-        XGBRegressor(), n_iter=n_iter, cv=3, max_rounds=max_rounds, n_jobs=N_CORES, random_state=0
+def measure(n_rows: int) -> tuple[float, float]:
+    """Return the seconds, and the peak MiB beyond the data, for each row."""
+    X, y = make_table(n_rows, "float32")
+    before, start = forget_peak(), time.perf_counter()
+    search = EarlyStoppingRandomSearch(XGBRegressor(), random_state=0).fit(X, y)
+    seconds, peak = time.perf_counter() - start, status_mib("VmHWM") - before
+    print(
+        f"{n_rows:,} rows: {seconds:.0f} s, {peak:,.0f} MiB, {search.best_n_rounds_} rounds of "
+        f"depth {search.best_params_['max_depth']}, R2 {search.best_score_:.4f}",
+        flush=True,
     )
-    warnings.filterwarnings("ignore", ".*max_rounds")
-    start = time.perf_counter()
-    search.fit(X, y)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"n_iter={n_iter}: {time.perf_counter() - start:.0f} s, peak {peak:,.0f} MiB", flush=True)
-    return peak
+    return seconds / n_rows, peak / n_rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--n-iter", nargs=2, type=int, default=[10, 40])
-    parser.add_argument("--max-rounds", type=int, default=10_000)
-    args = parser.parse_args()
-
-    peaks = []
-    for n_iter in args.n_iter:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            peaks.append(fresh.submit(peak_mib, args.rows, n_iter, args.max_rounds).result())
-    growth = peaks[1] / peaks[0]
-    print(f"peak memory x{growth:.2f}, at most x{MOST_GROWTH}: {verdict(growth <= MOST_GROWTH)}")
+    parser.add_argument("--rows", nargs=2, type=int, default=[100_000, 1_000_000])
+    small, large = (in_fresh_process(measure, n_rows) for n_rows in parser.parse_args().rows)
+    for name, before, after in zip(("time", "memory"), small, large, strict=True):
+        growth = after / before
+        print(
+            f"{name} per row x{growth:.2f}, at most {MOST_GROWTH}: {verdict(growth <= MOST_GROWTH)}"
+        )
 
 
 if __name__ == "__main__":

@@ -50,8 +50,10 @@ class Steering:
     ) -> None:
         """`roles` go with the space's names. A user's own space has none, and no portfolio."""
         self._space, self._rates, self._max_rounds, self._seed = space, rates, max_rounds, seed
-        self._starts = portfolio.starts(roles or [None] * len(space.names))[: None if roles else 0]
+        known = roles or [None] * len(space.names)
+        self._starts = portfolio.starts(known)[: None if roles else 0]
         self._start = self._starts[0] if roles else np.full(len(space.names), 0.5)
+        self._is_tree_size = np.array([role is Role.TREE_SIZE for role in known])
         #: By candidate's number.
         self._positions: list[np.ndarray] = []
         self._drawn: set[str] = set()
@@ -121,4 +123,5 @@ class Steering:
 
     def _surrogate(self, screened: list[Candidate]) -> Surrogate:
         runs = [each.screening for each in screened if each.screening]
-        return Surrogate(self._positions_of(screened), runs, self._start)
+        positions, n_rows = self._positions_of(screened), screened[0].n_rows
+        return Surrogate(positions, runs, self._start, self._is_tree_size, n_rows)

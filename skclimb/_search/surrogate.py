@@ -22,14 +22,24 @@ DOUBLINGS = 6
 DISTANCE_LOSS = 1.2
 #: What a position must gain, in SDs of the scores, to be worth e times the work.
 PRICE = 0.6
+#: A sample favours small trees. What the largest gain on the smallest, in SDs of the scores, for
+#: each doubling from the largest sample to all rows, beyond those that did not measurably matter.
+GROWTH_GAIN, HARMLESS_DOUBLINGS = 0.8, 1.4
 _IGNORED = 1e9
 
 
 class Surrogate:
     """A Gaussian process of the scores, in their SDs and less a price for the work."""
 
-    def __init__(self, positions: np.ndarray, runs: Sequence[Screening], start: np.ndarray) -> None:
-        """Guesses are for the largest of the runs' samples."""
+    def __init__(
+        self,
+        positions: np.ndarray,
+        runs: Sequence[Screening],
+        start: np.ndarray,
+        is_tree_size: np.ndarray,
+        n_rows: int,
+    ) -> None:
+        """Guesses are for `n_rows`. `is_tree_size` marks the sides that more rows would raise."""
         self._start = start
         # Runs can be compared only with those on the same rows.
         rows = [(run.job.folds[-1], run.n_rows) for run in runs]
@@ -38,6 +48,8 @@ class Surrogate:
         costs = _centred(np.log([screening_cost(run) for run in runs]), groups)
         sizes = np.log2([run.n_rows for run in runs])
         self._size = sizes.max()
+        unseen_doublings = max(np.log2(n_rows) - self._size - HARMLESS_DOUBLINGS, 0)
+        self._growth_gains = GROWTH_GAIN * unseen_doublings * is_tree_size
 
         n_sides = positions.shape[1]
         likeness = Matern([*[SMOOTHNESS * n_sides**0.5] * n_sides, DOUBLINGS, _IGNORED], nu=2.5)
@@ -51,7 +63,8 @@ class Surrogate:
 
     def merit(self, positions: np.ndarray) -> np.ndarray:
         in_no_group = np.tile([self._size, -1], (len(positions), 1))
-        return self._process.predict(np.hstack([positions, in_no_group])) + self._prior(positions)
+        screened = self._process.predict(np.hstack([positions, in_no_group]))
+        return screened + self._prior(positions) + positions @ self._growth_gains
 
     def _prior(self, positions: np.ndarray) -> np.ndarray:
         return -DISTANCE_LOSS * ((positions - self._start) ** 2).sum(axis=1)

@@ -22,8 +22,12 @@ from skclimb._training.job import Allowance, Job, Result
 SCREENING_SHARE, HALVING_SHARE = 0.3, 0.5
 #: Beyond this rate, a booster's steps overshoot.
 HIGHEST_RATE = 0.5
-#: A finalist that needs this rate gains more from rounds than from further screening.
-HURRIED_RATE = 0.25
+#: With time for fewer rounds than this, it hardly matters which candidate gets them.
+FEW_ROUNDS = 30
+#: How far a finalist should get, in rate x rounds: its screening run's peak or at least this, times
+#: a power of the growth in rows. Large trees peak misleadingly soon on a sample, and stopping
+#: short costs more than a rate that is too high.
+LEAST_REACH, REACH_EXPONENT = 6, 0.75
 #: Short of this, in rate x rounds, a booster has not yet taken in even the plainest effects.
 LEAST_USEFUL_REACH = 2
 #: With so many times the refit's estimate to spare, its pace no longer matters.
@@ -82,8 +86,7 @@ class Timetable:
             return (turns + self._refit_share**1.5) * max(known, default=self._longest_fold)
         seconds = self._setup
         if candidate.screening is not None:
-            n_rounds = _reach(candidate) / max(HIGHEST_RATE, candidate.job.learning_rate)
-            seconds += n_rounds * self._slowness * _screened_round_seconds(candidate)
+            seconds += FEW_ROUNDS * self._slowness * _screened_round_seconds(candidate)
         return self._n_trainings(candidate) * seconds + self._scoring(candidate)
 
     def has_time_for(self, candidate: Candidate) -> bool:
@@ -97,16 +100,15 @@ class Timetable:
             return 0
         if candidate.screening is None:
             return HIGHEST_RATE if candidate.result.timed_out else 0
-        seconds = (self._left() - self._scoring(candidate)) / self._n_trainings(candidate)
-        round_seconds = self._slowness * _screened_round_seconds(candidate)
-        n_rounds = max((seconds - self._setup) / round_seconds, 1)
+        n_rounds = self._affordable_rounds(candidate)
         if n_rounds >= stopping.max_rounds:
             return 0
         return float(f"{min(_reach(candidate) / n_rounds, HIGHEST_RATE):.2g}")
 
     def is_short_for(self, candidates: list[Candidate]) -> bool:
-        """Return whether most of these would have to be hurried."""
-        return bool(np.median([self.needed_rate(each) for each in candidates]) >= HURRIED_RATE)
+        """Return whether these would gain more from rounds than from further screening."""
+        n_rounds = [self._affordable_rounds(each) for each in candidates if each.screening]
+        return bool(np.median(n_rounds or math.inf) < FEW_ROUNDS)
 
     def timed(self, candidate: Candidate) -> Job:
         """Return a finalist's job, set to stop while there is time to score and refit it."""
@@ -130,6 +132,11 @@ class Timetable:
         least, most = self._setups.get(share, (0, 0))
         fixed = least if least < most else 0
         return fixed + (most - fixed) / share
+
+    def _affordable_rounds(self, candidate: Candidate) -> float:
+        seconds = (self._left() - self._scoring(candidate)) / self._n_trainings(candidate)
+        round_seconds = self._slowness * _screened_round_seconds(candidate)
+        return max((seconds - self._setup) / round_seconds, 1)
 
     def _n_trainings(self, candidate: Candidate) -> float:
         """A finalist and all that follows it, in trainings of one fold on one core."""
@@ -187,8 +194,7 @@ def _screened_round_seconds(candidate: Candidate) -> float:
 
 def _reach(candidate: Candidate) -> float:
     assert candidate.screening is not None
-    # A lower rate peaks further on, but over so flat a curve that this is far enough.
-    return candidate.screening.reach * _growth(candidate) ** 0.5
+    return max(candidate.screening.reach, LEAST_REACH) * _growth(candidate) ** REACH_EXPONENT
 
 
 def _growth(candidate: Candidate) -> float:
