@@ -100,6 +100,7 @@ def test_large_samples_make_way_for_whole_folds_and_those_for_the_refit(monkeypa
 
 
 def test_one_librarys_bins_make_way_for_the_next(monkeypatch):
+    pytest.importorskip("lightgbm")
     from skclimb._boosters import lgbm_bins
 
     bins, make, jobs_runner = [], lgbm_bins._bin, new_runner()
