@@ -14,6 +14,8 @@ from benchmarks.tables import Table
 
 PATIENCE = 20
 MAX_ROUNDS = 10_000
+#: Without a limit, a slow trial on a table of many classes improves by a hair for ten minutes.
+MOST_TRIAL_ROUNDS = 1000
 
 #: Takes a step and the loss there, and raises to prune.
 Report = Callable[[int, float], None]
@@ -54,7 +56,7 @@ def xgboost_task(table: Table) -> dict[str, Any]:
 def _stop_together(step: Callable[[int], list[float]], report: Report) -> tuple[float, int]:
     """Boost all folds a round at a time, and return the best mean loss and its round count."""
     best_loss, best_rounds = np.inf, 0
-    for rounds in range(1, MAX_ROUNDS + 1):
+    for rounds in range(1, MOST_TRIAL_ROUNDS + 1):
         losses = step(rounds - 1)
         if (loss := sum(losses) / len(losses)) < best_loss:
             best_loss, best_rounds = loss, rounds

@@ -9,7 +9,7 @@ from typing import Any
 
 import optuna
 
-from benchmarks.search_boosters import FOLDS, estimator
+from benchmarks.search_boosters import FOLDS, MOST_TRIAL_ROUNDS, estimator
 from benchmarks.tables import Table
 from skclimb import EarlyStoppingRandomSearch
 
@@ -57,7 +57,9 @@ def optuna_median(problem: Problem) -> Any:
 
 
 def optuna_hyperband(problem: Problem) -> Any:
-    least, most = (10, 1000) if FOLDS[problem.library].steps_are_rounds else (1, problem.n_folds)
+    least, most = (
+        (10, MOST_TRIAL_ROUNDS) if FOLDS[problem.library].steps_are_rounds else (1, problem.n_folds)
+    )
     return _optuna(problem, optuna.pruners.HyperbandPruner(least, most))
 
 

@@ -20,7 +20,7 @@ from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import built_in_space, own_spaces, sample_candidates
 from skclimb._search.screening import choose_fidelity
 from skclimb._search.space import Space
-from skclimb._search.steering import LEG, Steering
+from skclimb._search.steering import LEG, TOLERANCE, Steering
 from skclimb._seeds import Seed
 from skclimb._training.configure import (
     DEFAULT_MAX_ROUNDS,
@@ -174,6 +174,8 @@ class Plan:
             patience=self._search.early_stopping_rounds,
             max_rounds=self._search.max_rounds,
         )
+        if stopping is not None and self.steering is not None:
+            stopping = replace(stopping, tolerance=TOLERANCE)
         return replace(
             self._template,
             estimator=estimator,

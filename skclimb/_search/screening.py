@@ -23,6 +23,8 @@ class Fidelity(NamedTuple):
     #: Its share of a fold's training rows, by the tens of the candidate's number.
     shares: tuple[float, ...]
     least_rows: float
+    #: Without a limit, a setting that only slows learning down passes for a better one.
+    most_rounds: float = math.inf
     #: Whether each ten candidates get other folds, so that no fold's quirks steer them all.
     rotates: bool = False
     #: Whether the peak of its curve is its score, whatever the scorer.
@@ -32,7 +34,7 @@ class Fidelity(NamedTuple):
 #: Random candidates are judged by one run each, so they need the same sample, and a large one.
 RANDOM = Fidelity(0.3, 5, (1 / 4,), 50_000)
 #: A surrogate averages over the runs, so rougher ones serve it as well.
-STEERED = Fidelity(0.35, 3, (1 / 16, 1 / 8, 1 / 4), 12_500, rotates=True)
+STEERED = Fidelity(0.35, 3, (1 / 16, 1 / 8, 1 / 4), 12_500, most_rounds=60, rotates=True)
 #: A library that screens on a share of that is still given so many rows.
 SMALLEST_SAMPLE = 1000
 #: A sample is large enough to hold so many rows outside the commonest class.
@@ -88,7 +90,9 @@ def screening_job(candidate: Candidate, groups: list[tuple[int, ...]], fidelity:
         stopping=replace(
             own,
             patience=min(fidelity.patience, own.patience),
-            max_rounds=min(round(reach / rate) or own.max_rounds, own.max_rounds),
+            max_rounds=int(
+                min(round(reach / rate) or own.max_rounds, own.max_rounds, fidelity.most_rounds)
+            ),
         ),
         scorers={} if fidelity.by_curve else job.scorers,
         max_rows=n_rows if n_rows < all_rows else None,

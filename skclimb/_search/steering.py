@@ -35,6 +35,9 @@ MOST_RUNS = 200
 REACHES = 3.5, 12
 #: That distance, until runs have shown it.
 USUAL_REACH = 8
+#: Where classes are all but separated, the loss can creep down for ten thousand rounds. A steered
+#: candidate stops once its patience brings less than this share of what it has gained.
+TOLERANCE = 2e-5
 #: What a rate lower by a factor e is taken to gain, in SDs of the scores.
 RATE_GAIN = 0.5
 

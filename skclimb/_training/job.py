@@ -23,6 +23,8 @@ class Stopping:
     max_rounds: int
     #: The scorer's name, which the curve follows if the booster can compute it.
     scoring: str | None
+    #: Gains renew the patience once they add up to this share of all that has been gained.
+    tolerance: float = 0
 
 
 @dataclass(frozen=True)

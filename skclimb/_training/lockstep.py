@@ -31,7 +31,7 @@ class Lockstep:
         allowance: Allowance | None = None,
     ) -> None:
         self._patience, self._max_rounds = stopping.patience, stopping.max_rounds
-        self._allowance = allowance
+        self._tolerance, self._allowance = stopping.tolerance, allowance
         self._slots = slots
         self._interrupted = interrupted
         self._lock = threading.Lock()
@@ -40,7 +40,8 @@ class Lockstep:
         self._running = set(range(n_folds))
         self._waiting: dict[int, threading.Event] = {}
         self._best = -math.inf, -math.inf
-        self._best_fit = -math.inf
+        #: For the curve and for the negated loss: the first value, and the next that is a gain.
+        self._firsts, self._bars = [-math.inf] * 2, [-math.inf] * 2
         self._last_gain = 0
         self._stopped = False
         #: Rounds that every fold has finished, and the best of them.
@@ -133,12 +134,15 @@ class Lockstep:
         latest = [values[min(at, len(values) - 1)] for values in self._values]
         score, fit = (math.fsum(column) / len(latest) for column in zip(*latest, strict=True))
         self.n_judged += 1
-        if score > self._best[0] or fit > self._best_fit:
-            self._last_gain = self.n_judged
+        for which, value in enumerate((score, fit)):
+            if value > self._bars[which]:
+                if self._firsts[which] == -math.inf:
+                    self._firsts[which] = value
+                self._bars[which] = value + self._tolerance * (value - self._firsts[which])
+                self._last_gain = self.n_judged
         # Of rounds that score alike, as they often do under accuracy, the lower loss wins.
         if (score, fit) > self._best or not self.n_rounds:
             self._best, self.n_rounds = (score, fit), self.n_judged
-        self._best_fit = max(self._best_fit, fit)
         if self.n_judged - self._last_gain >= self._patience or self.n_judged >= self._max_rounds:
             self._stopped = True
 

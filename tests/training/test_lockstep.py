@@ -67,3 +67,10 @@ def test_patience_runs_out_only_when_curve_and_loss_both_stall(seed):
 def test_a_failing_fold_releases_the_others():
     with pytest.raises(TypeError):
         run([range(50), [0, 1, "broken"], range(50)], Stopping(3, 80, None), 1)
+
+
+@pytest.mark.parametrize(("tolerance", "n_rounds"), [(0, 100), (1e-6, 100), (1e-3, 15)])
+def test_a_tolerance_ends_a_creep(tolerance, n_rounds):
+    curve = np.r_[np.linspace(-3, 0, 10), 1e-6 * np.arange(1, 91)]
+    lockstep, _ = run([curve], Stopping(5, 100, None, tolerance), 1)
+    assert lockstep.n_rounds == n_rounds
