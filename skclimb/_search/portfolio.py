@@ -25,6 +25,19 @@ _STARTS = {
     None: (0.5, 0.5, 0.5, 0.5, 0.5),
 }
 
+#: Steps from the best guess to its rivals, a column each: larger trees, looser ones, and both.
+#: A high rate and a sample punish such trees far more than training in full does.
+_RIVALS: dict[Role | None, tuple[float, ...]] = {
+    Role.TREE_SIZE: (0.45, 0, 0.9),
+    Role.LEAF_SIZE: (0, -0.3, -0.4),
+    Role.COLUMN_SHARE: (0, -0.2, -0.15),
+    Role.L2: (0, -0.5, -0.3),
+}
+
+
+def rival_steps(roles: Sequence[Role | None]) -> np.ndarray:
+    return np.transpose([_RIVALS[role] if role in _RIVALS else (0, 0, 0) for role in roles])
+
 
 def starts(roles: Sequence[Role | None]) -> np.ndarray:
     """Return the positions of the first candidates."""

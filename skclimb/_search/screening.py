@@ -11,6 +11,7 @@ import numpy as np
 from skclimb._boosters import Adapter, find_adapter
 from skclimb._folds.dataset import Dataset
 from skclimb._search.candidate import Candidate
+from skclimb._search.steering import is_semifinalist
 from skclimb._training.job import Job
 from skclimb._wrappers import final_estimator, with_final
 
@@ -35,6 +36,8 @@ class Fidelity(NamedTuple):
 RANDOM = Fidelity(0.3, 5, (1 / 4,), 50_000)
 #: A surrogate averages over the runs, so rougher ones serve it as well.
 STEERED = Fidelity(0.35, 3, (1 / 16, 1 / 8, 1 / 4), 12_500, most_rounds=60, rotates=True)
+#: The last few of a steered leg are judged by one run each, so it is close to the real thing.
+SEMIFINAL = Fidelity(0.15, 8, (1,), 0, most_rounds=200)
 #: A library that screens on a share of that is still given so many rows.
 SMALLEST_SAMPLE = 1000
 #: A sample is large enough to hold so many rows outside the commonest class.
@@ -71,6 +74,8 @@ def fold_groups(data: Dataset) -> list[tuple[int, ...]]:
 
 
 def screening_job(candidate: Candidate, groups: list[tuple[int, ...]], fidelity: Fidelity) -> Job:
+    if fidelity.rotates and is_semifinalist(candidate.number):
+        fidelity = SEMIFINAL._replace(by_curve=fidelity.by_curve)
     ten = (candidate.number + 1) // 10  # steering's batches open at 9, 19, ...
     job = candidate.partial_job(groups[ten % len(groups) if fidelity.rotates else 0])
     own, booster = job.stopping, final_estimator(job.estimator)

@@ -17,8 +17,8 @@ from skclimb._search.space import Space
 from skclimb._search.surrogate import Surrogate
 from skclimb._typing import Params
 
-#: Where the batches of a leg end. Each opens with the best guess, so 10, 20, ... end on one.
-BATCH_ENDS = 9, 19, 29, 39, 40
+#: Where the batches of a leg end. Each opens with the best guess; the last is the semifinal.
+BATCH_ENDS = 9, 19, 29, 36, 40
 #: The candidates that are drawn for each finalist.
 LEG = BATCH_ENDS[-1]
 #: The SD of a draw's distance from the best guess, on each side of the cube.
@@ -42,6 +42,10 @@ TOLERANCE = 2e-5
 RATE_GAIN = 0.5
 
 
+def is_semifinalist(number: int) -> bool:
+    return number % LEG >= BATCH_ENDS[-2]
+
+
 class Steering:
     def __init__(
         self,
@@ -57,6 +61,7 @@ class Steering:
         self._starts = portfolio.starts(known)[: None if roles else 0]
         self._start = self._starts[0] if roles else np.full(len(space.names), 0.5)
         self._is_tree_size = np.array([role is Role.TREE_SIZE for role in known])
+        self._rival_steps = portfolio.rival_steps(known)
         #: By candidate's number.
         self._positions: list[np.ndarray] = []
         self._drawn: set[str] = set()
@@ -69,6 +74,9 @@ class Steering:
         screened = [each for each in candidates[-MOST_RUNS:] if each.screening]
         if screened:
             positions = self._near_the_best(screened, generator)
+            if is_semifinalist(number):
+                rivals = self._space.snapped(positions[0] + self._rival_steps)
+                positions = np.vstack([positions[0], rivals, positions[1:]])
         else:
             anywhere = generator.random((N_OFFERED, len(self._start)))
             positions = self._space.snapped(np.vstack([self._starts, anywhere]))
@@ -90,6 +98,12 @@ class Steering:
         merit -= RATE_GAIN * np.log([each.job.learning_rate for each in screened])
         ranked = [screened[at] for at in np.argsort(-merit, kind="stable")]
         ranked = [each for each in ranked if not each.is_finalist]
+        # A semifinal's runs are close enough to training in full to be taken at their word.
+        latest = candidates[-((len(candidates) - 1) % LEG + 1) :]
+        semifinal = [each for each in ranked if each in latest and is_semifinalist(each.number)]
+        if semifinal:
+            winner = max(semifinal, key=lambda each: each.score)
+            ranked.sort(key=lambda each: each is not winner)
         wanted = BLEND_FINALISTS - sum(each.status == "complete" for each in candidates)
         # The first batch is spread over the space, while later ones are close to one another.
         others = sorted(ranked[1:], key=lambda each: each.number >= BATCH_ENDS[0])

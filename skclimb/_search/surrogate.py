@@ -22,6 +22,9 @@ DOUBLINGS = 6
 DISTANCE_LOSS = 1.2
 #: What a position must gain, in SDs of the scores, to be worth e times the work.
 PRICE = 0.6
+#: What training in full gains a run that took one unit of rate x rounds to peak, in SDs of the
+#: scores. As in the forecast, quick peaks are the mark of noisy trees, which a low rate averages.
+SLOW_GAIN = 5
 #: A sample favours small trees. What the largest gain on the smallest, in SDs of the scores, for
 #: each doubling from the largest sample to all rows, beyond those that did not measurably matter.
 GROWTH_GAIN, HARMLESS_DOUBLINGS = 0.8, 1.4
@@ -41,11 +44,15 @@ class Surrogate:
     ) -> None:
         """Guesses are for `n_rows`. `is_tree_size` marks the sides that more rows would raise."""
         self._start = start
-        # Runs can be compared only with those on the same rows.
-        rows = [(run.job.folds[-1], run.n_rows) for run in runs]
+        # Runs can be compared only with those on the same rows and with the same patience.
+        rows = [
+            (run.job.folds[-1], run.n_rows, run.job.stopping.patience if run.job.stopping else 0)
+            for run in runs
+        ]
         groups = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
         scores = _centred(np.array([run.score for run in runs]), groups)
         costs = _centred(np.log([screening_cost(run) for run in runs]), groups)
+        slow_gains = SLOW_GAIN * _centred(np.array([run.reach**-0.5 for run in runs]), groups)
         sizes = np.log2([run.n_rows for run in runs])
         self._size = sizes.max()
         unseen_doublings = max(np.log2(n_rows) - self._size - HARMLESS_DOUBLINGS, 0)
@@ -58,7 +65,7 @@ class Surrogate:
             likeness + offset_by_group, alpha=NOISE, optimizer=None
         ).fit(
             np.column_stack([positions, sizes, groups]),
-            _standardized(scores) - PRICE * costs - self._prior(positions),
+            _standardized(scores) + slow_gains - PRICE * costs - self._prior(positions),
         )
 
     def merit(self, positions: np.ndarray) -> np.ndarray:

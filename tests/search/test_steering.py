@@ -23,6 +23,7 @@ from skclimb._search.screening import choose_fidelity, fold_groups
 from skclimb._seeds import Seed
 from skclimb._training.job import FoldResult, Result
 from tests.boosters.helpers import every_library
+from tests.search.reference import naive_candidate
 
 X, y = make_friedman1(300, 6, noise=1, random_state=0)
 SHARES = "subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"
@@ -75,9 +76,10 @@ def test_the_units_of_the_score_change_nothing():
 
 
 def test_a_large_table_is_screened_on_growing_samples_and_completed_on_all_rows():
-    *screened, finalist = (job.max_rows for job in Bowl(0, 400_000, steer=True).jobs)
+    sizes = [job.max_rows for job in Bowl(0, 400_000, steer=True).jobs]
+    screened, semifinal_and_final = sizes[:36], sizes[36:]
     assert screened == sorted(screened) and screened[0] < screened[-1] <= 50_000
-    assert finalist is None
+    assert semifinal_and_final == [None] * 5
 
 
 def fitted(estimator=None, space=None, **options):
@@ -235,3 +237,18 @@ def test_a_discrete_distribution_keeps_its_fractions_and_a_rate_may_be_none():
     space = {"subsample": rv_discrete(values=([0.5, 0.8], [0.5, 0.5])), "eta": [None, 0.2]}
     drawn = fitted(space=space, steer=True).cv_results_["params"]
     assert {tuple(each.values()) for each in drawn} == {(0.5, 0.2), (0.8, 0.2)}
+
+
+def test_the_finalist_is_the_best_of_a_semifinal_that_includes_larger_trees():
+    search = fitted(scoring="r2")
+    depths = search.cv_results_["param_max_depth"]
+    assert search.best_index_ >= 36 and depths[36:].max() == depths.max() == 5
+    booster = XGBRegressor(max_bin=32, random_state=0)
+    splits = list(search.cv_.split(X))[-1:]
+    scores = [
+        naive_candidate(
+            clone(booster).set_params(**params | {"learning_rate": 0.15}), X, y, splits, 3, 200
+        )[1]
+        for params in search.cv_results_["params"][36:]
+    ]
+    assert search.best_index_ == 36 + np.argmax(scores)
