@@ -36,7 +36,7 @@ _RIVALS: dict[Role | None, tuple[float, ...]] = {
 
 
 def rival_steps(roles: Sequence[Role | None]) -> np.ndarray:
-    return np.transpose([_RIVALS[role] if role in _RIVALS else (0, 0, 0) for role in roles])
+    return np.transpose([_RIVALS.get(role, (0, 0, 0)) for role in roles])
 
 
 def starts(roles: Sequence[Role | None]) -> np.ndarray:

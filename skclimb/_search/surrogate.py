@@ -24,7 +24,7 @@ DISTANCE_LOSS = 1.2
 PRICE = 0.6
 #: What training in full gains a run that took one unit of rate x rounds to peak, in SDs of the
 #: scores. As in the forecast, quick peaks are the mark of noisy trees, which a low rate averages.
-SLOW_GAIN = 5
+SLOW_GAIN, MOST_SLOW_GAIN = 5, 1.5
 #: A sample favours small trees. What the largest gain on the smallest, in SDs of the scores, for
 #: each doubling from the largest sample to all rows, beyond those that did not measurably matter.
 GROWTH_GAIN, HARMLESS_DOUBLINGS = 0.8, 1.4
@@ -50,9 +50,8 @@ class Surrogate:
             for run in runs
         ]
         groups = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
-        scores = _centred(np.array([run.score for run in runs]), groups)
+        scores = _standardized(_centred(np.array([run.score for run in runs]), groups))
         costs = _centred(np.log([screening_cost(run) for run in runs]), groups)
-        slow_gains = SLOW_GAIN * _centred(np.array([run.reach**-0.5 for run in runs]), groups)
         sizes = np.log2([run.n_rows for run in runs])
         self._size = sizes.max()
         unseen_doublings = max(np.log2(n_rows) - self._size - HARMLESS_DOUBLINGS, 0)
@@ -65,7 +64,7 @@ class Surrogate:
             likeness + offset_by_group, alpha=NOISE, optimizer=None
         ).fit(
             np.column_stack([positions, sizes, groups]),
-            _standardized(scores) + slow_gains - PRICE * costs - self._prior(positions),
+            scores + _slow_gains(runs, scores, groups) - PRICE * costs - self._prior(positions),
         )
 
     def merit(self, positions: np.ndarray) -> np.ndarray:
@@ -75,6 +74,13 @@ class Surrogate:
 
     def _prior(self, positions: np.ndarray) -> np.ndarray:
         return -DISTANCE_LOSS * ((positions - self._start) ** 2).sum(axis=1)
+
+
+def _slow_gains(runs: Sequence[Screening], scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    gains = SLOW_GAIN * _centred(np.array([run.reach**-0.5 for run in runs]), groups)
+    # A run that learns nothing peaks at once too, and must not pass for a good one.
+    has_learnt = np.array([run.result.n_rounds > 1 for run in runs]) & (scores > -MOST_SLOW_GAIN)
+    return np.clip(gains, -MOST_SLOW_GAIN, MOST_SLOW_GAIN * has_learnt)
 
 
 def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
