@@ -68,6 +68,11 @@ class Dataset:
         return count_rows(self.X)
 
     @property
+    def n_fold_rows(self) -> int:
+        """The training rows of the last fold, which has the most in a time series."""
+        return len(self.splits[-1][0])
+
+    @property
     def is_large(self) -> bool:
         return is_large(self.X)
 

@@ -161,7 +161,7 @@ class Plan:
 
     def _add(self, params: list[Params], estimators: list[Estimator]) -> None:
         _check_limits_are_free(self._search, estimators)
-        n_rows = len(self._data.splits[-1][0])
+        n_rows = self._data.n_fold_rows
         for own, estimator in zip(params, estimators, strict=True):
             job = self._job_of(estimator)
             self.candidates.append(Candidate(len(self.candidates), own, job, self.primary, n_rows))

@@ -32,7 +32,7 @@ def built_in_space(estimator: Estimator, data: Dataset) -> Params:
             f"There is no built-in space for {type(booster).__name__}, only for gradient "
             "boosters. Pass param_distributions."
         )
-    shape = Shape(len(data.splits[-1][0]), _has_categories(data))
+    shape = Shape(data.n_fold_rows, _has_categories(data))
     return {prefix + name: values for name, values in adapter.default_space(booster, shape).items()}
 
 

@@ -53,7 +53,7 @@ MOST_COARSE_ROWS = 50_000
 def choose_fidelity(data: Dataset, steered: Adapter | None, *, by_curve: bool) -> Fidelity:
     """`steered` is the adapter of the booster that is steered, if one is."""
     fidelity = STEERED._replace(by_curve=by_curve) if steered else RANDOM
-    least = min(fidelity.least_rows, len(data.splits[-1][0]))
+    least = min(fidelity.least_rows, data.n_fold_rows)
     if steered:
         least = max(steered.screening_share * least, SMALLEST_SAMPLE)
     if data.classes is not None:
