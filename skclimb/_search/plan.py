@@ -18,17 +18,17 @@ from skclimb._folds.dataset import Dataset
 from skclimb._folds.weights import warn_of_unweighted_scorer
 from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import built_in_space, own_spaces, sample_candidates
-from skclimb._search.screening import choose_fidelity
+from skclimb._search.screening import Screener
 from skclimb._search.space import Space
 from skclimb._search.steering import LEG, TOLERANCE, Steering
 from skclimb._seeds import Seed
 from skclimb._training.configure import (
-    DEFAULT_MAX_ROUNDS,
     check_fit_params,
     check_predicts,
     check_trainable,
     find_undriven_booster,
     own_limits,
+    round_limit,
     settle,
     with_params,
     with_stopping,
@@ -86,12 +86,12 @@ class Plan:
             if is_built_in
             else own_spaces(search.param_distributions)
         )
+        self._adapter = find_adapter(final_estimator(search.estimator))
         #: None where candidates are drawn at random.
         self.steering = self._choose_steering(is_built_in)
         # Accuracy is too coarse to steer by. Only in a built-in space are all losses alike.
         by_curve = is_built_in and search.scoring is None
-        steered = find_adapter(final_estimator(search.estimator)) if self.steering else None
-        self.fidelity = choose_fidelity(data, steered, by_curve=by_curve)
+        self.screener = Screener(data, self._adapter if self.steering else None, by_curve=by_curve)
 
         params = self._draw()
         estimators = _configured(search, params, seed)
@@ -141,10 +141,10 @@ class Plan:
         space = Space(distributions, _rate_name(estimator, distributions))
         if not space.names:
             return None  # a screening run says nothing of the rate
-        adapter, prefix = find_adapter(final_estimator(estimator)), final_prefix(estimator)
+        adapter, prefix = self._adapter, final_prefix(estimator)
         assert adapter is not None
         roles = [adapter.roles.get(name.removeprefix(prefix)) for name in space.names]
-        max_rounds = search.max_rounds or own_limits(estimator)[1] or DEFAULT_MAX_ROUNDS
+        max_rounds = round_limit(estimator, search.max_rounds)
         known = roles if is_built_in else None
         return Steering(space, known, adapter.steered_rates, max_rounds, self._seed.value)
 

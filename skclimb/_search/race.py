@@ -17,7 +17,7 @@ from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
 from skclimb._search.finalists import BLEND_FINALISTS, Finals
 from skclimb._search.plan import Plan
-from skclimb._search.screening import fold_groups, screening_job
+from skclimb._search.screening import fold_groups
 from skclimb._search.steering import LEG, Steering
 from skclimb._search.timetable import Timetable
 from skclimb._training.job import Job, Result
@@ -35,8 +35,6 @@ class Race:
         n_cores = runner.cores_for(plan.candidates[0].job)
         self.timetable = Timetable(deadline, runner.data, n_cores, plan.refits)
         self._folds = runner.data.folds
-        self._fold_groups = fold_groups(runner.data)
-        self._fidelity = plan.fidelity
         self._n_results = 0
 
     def run(self) -> None:
@@ -80,7 +78,7 @@ class Race:
 
     def _screen(self, candidates: list[Candidate], deadline: float) -> None:
         """Give boosters a screening run each."""
-        jobs = {each: screening_job(each, self._fold_groups, self._fidelity) for each in candidates}
+        jobs = {each: self._plan.screener.job_for(each) for each in candidates}
         rest = dict(jobs)
         if jobs and self.timetable.is_limited and not self._n_results:
             # The first run shows how much time a finalist needs, and so how much is spare.
@@ -90,7 +88,7 @@ class Race:
         scores = [each.score for each in candidates if each.status != "skipped"]
         if len(scores) > 1 == len(set(scores)) and any(job.max_rows for job in jobs.values()):
             # All failed, or all tie: the sample may lack a level, or be too small for any split.
-            self._fidelity = self._fidelity._replace(shares=(1,))
+            self._plan.screener.stop_sampling()
             self._screen(candidates, deadline)
         else:
             # The stand-ins may be to blame, and a candidate that is at fault fails quickly.
@@ -99,7 +97,7 @@ class Race:
     def _halve_fold_by_fold(self, field: list[Candidate]) -> None:
         """The race of estimators without rounds: the better half goes on to more folds."""
         fewest = BLEND_FINALISTS if self._plan.for_blend else FEW
-        at_a_time = len(self._fold_groups[0])
+        at_a_time = len(fold_groups(self._runner.data)[0])
         for n_folds in range(at_a_time, len(self._folds), at_a_time):
             if field:
                 jobs = {each: each.partial_job(self._folds[-n_folds:]) for each in field}

@@ -5,6 +5,7 @@ A batch depends on the seed and the earlier batches alone, so a longer search re
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,6 +43,12 @@ TOLERANCE = 2e-5
 RATE_GAIN = 0.5
 
 
+def batch_of(number: int) -> int:
+    """Return the batch of the candidate with this number, counting on from leg to leg."""
+    leg, place = divmod(number, LEG)
+    return leg * len(BATCH_ENDS) + bisect(BATCH_ENDS, place)
+
+
 def is_semifinalist(number: int) -> bool:
     return number % LEG >= BATCH_ENDS[-2]
 
@@ -69,7 +76,7 @@ class Steering:
     def draw(self, candidates: Sequence[Candidate], most: float) -> list[Params]:
         """Return up to `most` of the next batch; none if the space has nothing new nearby."""
         number = len(candidates)
-        size = min(next(end for end in BATCH_ENDS if end > number % LEG) - number % LEG, most)
+        size = min(BATCH_ENDS[batch_of(number % LEG)] - number % LEG, most)
         generator = np.random.default_rng([self._seed, number])
         screened = [each for each in candidates[-MOST_RUNS:] if each.screening]
         if screened:
@@ -140,5 +147,11 @@ class Steering:
 
     def _surrogate(self, screened: list[Candidate]) -> Surrogate:
         runs = [each.screening for each in screened if each.screening]
+        # Runs can be compared only with those of the same kind, on the same rows.
+        kinds = [
+            (is_semifinalist(each.number), run.job.folds[-1], run.n_rows)
+            for each, run in zip(screened, runs, strict=True)
+        ]
+        groups = np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
         positions, n_rows = self._positions_of(screened), screened[0].n_rows
-        return Surrogate(positions, runs, self._start, self._is_tree_size, n_rows)
+        return Surrogate(positions, runs, groups, self._start, self._is_tree_size, n_rows)

@@ -24,7 +24,7 @@ DISTANCE_LOSS = 1.2
 PRICE = 0.6
 #: What training in full gains a run that took one unit of rate x rounds to peak, in SDs of the
 #: scores. As in the forecast, quick peaks are the mark of noisy trees, which a low rate averages.
-SLOW_GAIN, MOST_SLOW_GAIN = 5, 1.5
+PEAK_CREDIT, MOST_PEAK_CREDIT = 5, 1.5
 #: A sample favours small trees. What the largest gain on the smallest, in SDs of the scores, for
 #: each doubling from the largest sample to all rows, beyond those that did not measurably matter.
 GROWTH_GAIN, HARMLESS_DOUBLINGS = 0.8, 1.4
@@ -38,18 +38,16 @@ class Surrogate:
         self,
         positions: np.ndarray,
         runs: Sequence[Screening],
+        groups: np.ndarray,
         start: np.ndarray,
         is_tree_size: np.ndarray,
         n_rows: int,
     ) -> None:
-        """Guesses are for `n_rows`. `is_tree_size` marks the sides that more rows would raise."""
+        """Runs are compared within `groups`, which count from 0. Guesses are for `n_rows`.
+
+        `is_tree_size` marks the sides that more rows would raise.
+        """
         self._start = start
-        # Runs can be compared only with those on the same rows and with the same patience.
-        rows = [
-            (run.job.folds[-1], run.n_rows, run.job.stopping.patience if run.job.stopping else 0)
-            for run in runs
-        ]
-        groups = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
         scores = _standardized(_centred(np.array([run.score for run in runs]), groups))
         costs = _centred(np.log([screening_cost(run) for run in runs]), groups)
         sizes = np.log2([run.n_rows for run in runs])
@@ -64,7 +62,7 @@ class Surrogate:
             likeness + offset_by_group, alpha=NOISE, optimizer=None
         ).fit(
             np.column_stack([positions, sizes, groups]),
-            scores + _slow_gains(runs, scores, groups) - PRICE * costs - self._prior(positions),
+            scores + _peak_credits(runs, scores, groups) - PRICE * costs - self._prior(positions),
         )
 
     def merit(self, positions: np.ndarray) -> np.ndarray:
@@ -76,11 +74,11 @@ class Surrogate:
         return -DISTANCE_LOSS * ((positions - self._start) ** 2).sum(axis=1)
 
 
-def _slow_gains(runs: Sequence[Screening], scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    gains = SLOW_GAIN * _centred(np.array([run.reach**-0.5 for run in runs]), groups)
+def _peak_credits(runs: Sequence[Screening], scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    credits = PEAK_CREDIT * _centred(np.array([run.reach**-0.5 for run in runs]), groups)
     # A run that learns nothing peaks at once too, and must not pass for a good one.
-    has_learnt = np.array([run.result.n_rounds > 1 for run in runs]) & (scores > -MOST_SLOW_GAIN)
-    return np.clip(gains, -MOST_SLOW_GAIN, MOST_SLOW_GAIN * has_learnt)
+    has_learnt = np.array([run.result.n_rounds > 1 for run in runs]) & (scores > -MOST_PEAK_CREDIT)
+    return np.clip(credits, -MOST_PEAK_CREDIT, MOST_PEAK_CREDIT * has_learnt)
 
 
 def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

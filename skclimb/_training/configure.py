@@ -138,6 +138,11 @@ def own_limits(estimator: Estimator) -> tuple[int | None, int | None]:
     return (None, None) if adapter is None else adapter.own_limits(booster)
 
 
+def round_limit(estimator: Estimator, max_rounds: int | None) -> int:
+    """Return the most rounds that a booster may be given, where ours may override its own."""
+    return int(max_rounds or own_limits(estimator)[1] or DEFAULT_MAX_ROUNDS)
+
+
 def with_stopping(
     estimator: Estimator,
     data: Dataset,
@@ -150,10 +155,9 @@ def with_stopping(
     booster = final_estimator(estimator)
     if (adapter := find_adapter(booster)) is None:
         return estimator, None
-    own_patience, own_max_rounds = adapter.own_limits(booster)
     stopping = Stopping(
-        patience=int(patience or own_patience or DEFAULT_PATIENCE),
-        max_rounds=int(max_rounds or own_max_rounds or DEFAULT_MAX_ROUNDS),
+        patience=int(patience or own_limits(estimator)[0] or DEFAULT_PATIENCE),
+        max_rounds=round_limit(estimator, max_rounds),
         scoring=scoring,
     )
     n_classes = None if data.classes is None else len(data.classes)

@@ -1,5 +1,7 @@
 """Steering on scores whose best position is known, then on real boosters and tables."""
 
+from itertools import groupby
+
 import numpy as np
 import pytest
 from scipy.stats import loguniform, randint, rv_discrete, uniform
@@ -19,7 +21,7 @@ from skclimb._folds.dataset import build_dataset
 from skclimb._progress import Progress
 from skclimb._search.plan import Plan
 from skclimb._search.race import Race
-from skclimb._search.screening import choose_fidelity, fold_groups
+from skclimb._search.screening import Screener, fold_groups
 from skclimb._seeds import Seed
 from skclimb._training.job import FoldResult, Result
 from tests.boosters.helpers import every_library
@@ -80,6 +82,12 @@ def test_a_large_table_is_screened_on_growing_samples_and_completed_on_all_rows(
     screened, semifinal_and_final = sizes[:36], sizes[36:]
     assert screened == sorted(screened) and screened[0] < screened[-1] <= 50_000
     assert semifinal_and_final == [None] * 5
+
+
+def test_each_batch_is_screened_on_one_fold_and_the_next_on_another():
+    jobs = [job for job in Bowl(0, steer=True, n_iter=80).jobs if job.is_screening]
+    sizes = [len(list(batch)) for _, batch in groupby(jobs, key=lambda job: job.folds)]
+    assert sizes == [9, 10, 10, 7, 4] * 2
 
 
 def fitted(estimator=None, space=None, **options):
@@ -230,7 +238,7 @@ def test_a_sample_holds_enough_of_a_rare_class():
     labels = np.arange(200_000) % 200 == 0
     arguments = {"sample_weight": None, "groups": None, "params": {}, "cv": 2, "seed": 0}
     data = build_dataset(labels[:, None], labels, estimator_type="classifier", **arguments)
-    assert choose_fidelity(data, None, by_curve=False).least_rows == 300 * 200
+    assert Screener(data, None, by_curve=False).least_rows == 300 * 200
 
 
 def test_a_discrete_distribution_keeps_its_fractions_and_a_rate_may_be_none():
