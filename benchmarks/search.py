@@ -42,9 +42,8 @@ def run(data: str, library: str, name: str, seed: int, method: str) -> dict[str,
     else:
         problem = Problem(load(data, name, seed, MAX_ROWS).with_categories(), seed, library)
     result = problem.measure(method)
-    print(
-        f"{name:15} {seed} {method:17} {result['seconds']:7.2f} s {result['loss']:.6g}", flush=True
-    )
+    figures = "{seconds:7.2f} s {loss:<9.6g} {rounds:4} rounds".format(**result)
+    print(f"{name:15} {seed} {method:17} {figures}", flush=True)
     return dict(zip(KEY, (library, name, seed, method), strict=True)) | result
 
 

@@ -35,7 +35,8 @@ def estimator(library: str, table: Table, seed: int) -> Any:
         from catboost import CatBoostClassifier, CatBoostRegressor
 
         kinds = CatBoostRegressor, CatBoostClassifier
-        params = {"verbose": 0, "allow_writing_files": False}
+        # Unless set, the complexity falls to 1 in a refit of few rounds.
+        params = {"verbose": 0, "allow_writing_files": False, "max_ctr_complexity": 4}
         params["cat_features"] = list(table.categorical) or None
     else:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -162,7 +163,9 @@ class CatBoostFolds:
 
         stops = []
         for train, valid in self._folds:
-            model = self._make().set_params(**params, iterations=MAX_ROUNDS, od_wait=PATIENCE)
+            model = self._make().set_params(
+                **params, iterations=MOST_TRIAL_ROUNDS, od_wait=PATIENCE
+            )
             model.fit(train, eval_set=valid, callbacks=None if stops else [Reporter()])
             if raised:
                 raise raised[0]
@@ -182,7 +185,11 @@ class HistFolds:
         self._folds = [(table.rows(a), table.rows(b)) for a, b in splits]
 
     def cross_validate(self, params: dict[str, Any], report: Report) -> tuple[float, int]:
-        stopping = {"max_iter": MAX_ROUNDS, "early_stopping": True, "n_iter_no_change": PATIENCE}
+        stopping = {
+            "max_iter": MOST_TRIAL_ROUNDS,
+            "early_stopping": True,
+            "n_iter_no_change": PATIENCE,
+        }
         stops = []
         for train, (X, y) in self._folds:
             model = self._make().set_params(**params, **stopping).fit(*train, X_val=X, y_val=y)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import optuna
+from threadpoolctl import threadpool_limits
 
 from benchmarks.search_boosters import FOLDS, MOST_TRIAL_ROUNDS, estimator
 from benchmarks.tables import Table
@@ -32,11 +33,15 @@ class Problem:
         return estimator(self.library, self.table, self.seed)
 
     def measure(self, method: str) -> dict[str, float]:
-        """Return a method's wall time, refit included, and its test loss."""
+        """Return a method's wall time, refit included, and its model's test loss and rounds."""
         self.estimator()  # imports the library before the clock starts
-        start = time.perf_counter()
-        model = METHODS[method](self)
-        return {"seconds": time.perf_counter() - start, "loss": self.table.test_loss(model)}
+        with threadpool_limits(self.n_cores):
+            start = time.perf_counter()
+            model = METHODS[method](self)
+            seconds = time.perf_counter() - start
+        params = getattr(model, "best_estimator_", model).get_params()
+        rounds = params[FOLDS[self.library].rounds_param]
+        return {"seconds": seconds, "loss": self.table.test_loss(model), "rounds": rounds}
 
 
 def ours(problem: Problem) -> Any:
