@@ -55,11 +55,13 @@ def _shares_process_limits() -> bool:
     return bool(get_active_backend()[0].nesting_level) and not has_share
 
 
-def booster_budget(estimator: Estimator, allowed: int) -> int | None:
+def booster_budget(estimator: Estimator, allowed: int, *, is_small: bool = False) -> int | None:
     """Return the cores that a booster would take; None if it is to keep its own settings."""
     adapter = find_adapter(estimator)
     if adapter is None or adapter.uses_gpu(estimator):
         return None
+    if is_small and adapter.prefers_processes:  # its threads would only fight over the GIL
+        return 1
     own = adapter.setting(estimator, adapter.threads_param) if adapter.threads_param else None
     if own == 1 or not isinstance(own, Integral | None):  # nothing to divide, or a mistake
         return None

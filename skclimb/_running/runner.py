@@ -27,6 +27,9 @@ from skclimb._wrappers import final_estimator
 
 Name = TypeVar("Name", bound=Hashable)
 
+#: On fewer rows, trees that are grown from Python spend most of their time there.
+SMALL_ROWS = 30_000
+
 
 class Runner:
     """Runs the jobs of one fit, within one budget of cores."""
@@ -113,10 +116,9 @@ class Runner:
         """Without a budget, boosters share the cores that one of them would have taken."""
         if self._budget is not None or not jobs:
             return dict.fromkeys(jobs, self._budget)
-        allowed = allowed_cores()
-        return {
-            at: booster_budget(final_estimator(job.estimator), allowed) for at, job in jobs.items()
-        }
+        is_small = self.data.n_rows < SMALL_ROWS and not self.data.is_large
+        budget = partial(booster_budget, allowed=allowed_cores(), is_small=is_small)
+        return {at: budget(final_estimator(job.estimator)) for at, job in jobs.items()}
 
     def _calls(
         self, jobs: dict[int, Job], keys: Sequence[Key | None], once: bool

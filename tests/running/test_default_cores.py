@@ -6,6 +6,7 @@ import threading
 import joblib
 import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -60,7 +61,10 @@ def test_models_do_not_share_a_gpu(library):
 
 @pytest.mark.filterwarnings("ignore:.*max_rounds")
 @every_library
-def test_folds_train_side_by_side_with_the_same_result_and_nothing_pickled(library, shares):
+def test_folds_train_side_by_side_with_the_same_result_and_nothing_pickled(
+    library, shares, monkeypatch
+):
+    monkeypatch.setattr(runner, "SMALL_ROWS", len(y))
     lock = threading.Lock()
     model = make_pipeline(FunctionTransformer(lambda X: lock and X), library.cls()())
     with threadpool_limits(2, "openmp"), joblib.parallel_config("loky"):
@@ -69,6 +73,12 @@ def test_folds_train_side_by_side_with_the_same_result_and_nothing_pickled(libra
     serial = search(model, n_iter=2, race=False, n_jobs=1).fit(X, y)
     assert default.best_score_ == pytest.approx(serial.best_score_)
     np.testing.assert_allclose(default.predict(X), serial.predict(X), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*max_rounds")
+def test_hist_gradient_boosting_takes_one_core_for_a_small_table(shares):
+    search(HistGradientBoostingRegressor()).fit(X, y)
+    assert {share[2:] for share in shares} == {(1, 1)}
 
 
 def test_in_a_blend_only_the_boosters_share(shares):
