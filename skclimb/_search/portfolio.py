@@ -33,10 +33,21 @@ _RIVALS: dict[Role | None, tuple[float, ...]] = {
     Role.COLUMN_SHARE: (0, -0.2, -0.15),
     Role.L2: (0, -0.5, -0.3),
 }
+#: From so many rows on, the first rival samples neither rows nor columns, as a sample needed to.
+MANY_ROWS = 50_000
+#: Where the best guess has trees this large, the last rival has trees so much smaller instead.
+LARGE_TREES, SMALLER = 0.7, 0.45
 
 
-def rival_steps(roles: Sequence[Role | None]) -> np.ndarray:
-    return np.transpose([_RIVALS.get(role, (0, 0, 0)) for role in roles])
+def rivals(best: np.ndarray, roles: Sequence[Role | None], n_rows: int) -> np.ndarray:
+    """Return the positions that meet the best guess in the semifinal."""
+    steps = np.transpose([_RIVALS.get(role, (0, 0, 0)) for role in roles]).astype(float)
+    is_tree_size = np.array([role is Role.TREE_SIZE for role in roles])
+    if n_rows >= MANY_ROWS:
+        steps[0] += [role in (Role.ROW_SHARE, Role.COLUMN_SHARE) for role in roles]
+    if (best[is_tree_size] > LARGE_TREES).any():
+        steps[-1] = -SMALLER * is_tree_size
+    return best + steps
 
 
 def starts(roles: Sequence[Role | None]) -> np.ndarray:

@@ -15,7 +15,7 @@ from skclimb._search import portfolio
 from skclimb._search.candidate import Candidate
 from skclimb._search.finalists import BLEND_FINALISTS
 from skclimb._search.space import Space
-from skclimb._search.surrogate import Surrogate
+from skclimb._search.surrogate import Surrogate, unseen_doublings
 from skclimb._typing import Params
 
 #: Where the batches of a leg end. Each opens with the best guess; the last is the semifinal.
@@ -36,6 +36,8 @@ MOST_RUNS = 200
 REACHES = 3.5, 12
 #: That distance, until runs have shown it.
 USUAL_REACH = 8
+#: The factor on that distance for each doubling of the rows that a sample leaves unseen.
+REACH_GROWTH = 1.35
 #: Where classes are all but separated, the loss can creep down for ten thousand rounds. A steered
 #: candidate stops once its patience brings less than this share of what it has gained.
 TOLERANCE = 2e-5
@@ -68,10 +70,11 @@ class Steering:
         self._starts = portfolio.starts(known)[: None if roles else 0]
         self._start = self._starts[0] if roles else np.full(len(space.names), 0.5)
         self._is_tree_size = np.array([role is Role.TREE_SIZE for role in known])
-        self._rival_steps = portfolio.rival_steps(known)
+        self._roles = known
         #: By candidate's number.
         self._positions: list[np.ndarray] = []
-        self._drawn: set[str] = set()
+        #: Apart for semifinals, whose best guess may have had a rough run already.
+        self._drawn: dict[bool, set[str]] = {False: set(), True: set()}
 
     def draw(self, candidates: Sequence[Candidate], most: float) -> list[Params]:
         """Return up to `most` of the next batch; none if the space has nothing new nearby."""
@@ -82,16 +85,17 @@ class Steering:
         if screened:
             positions = self._near_the_best(screened, generator)
             if is_semifinalist(number):
-                rivals = self._space.snapped(positions[0] + self._rival_steps)
-                positions = np.vstack([positions[0], rivals, positions[1:]])
+                rivals = portfolio.rivals(positions[0], self._roles, screened[0].n_rows)
+                positions = np.vstack([positions[0], self._space.snapped(rivals), positions[1:]])
         else:
             anywhere = generator.random((N_OFFERED, len(self._start)))
             positions = self._space.snapped(np.vstack([self._starts, anywhere]))
         batch: list[Params] = []
-        drawn = self._space.params_at(positions, self._rate(candidates))
-        for position, params in zip(positions, drawn, strict=True):
-            if len(batch) < size and repr(params) not in self._drawn:
-                self._drawn.add(repr(params))
+        drawn = self._drawn[is_semifinalist(number)]
+        offered = self._space.params_at(positions, self._rate(candidates))
+        for position, params in zip(positions, offered, strict=True):
+            if len(batch) < size and repr(params) not in drawn:
+                drawn.add(repr(params))
                 self._positions.append(position)
                 batch.append(params)
         return batch
@@ -135,7 +139,10 @@ class Steering:
     def _rate(self, candidates: Sequence[Candidate]) -> float:
         """Return a batch's learning rate. It falls from leg to leg, as more time is granted."""
         first = [each.screening for each in candidates[: BATCH_ENDS[0]] if each.screening]
-        reach = np.median([run.reach for run in first] or USUAL_REACH)
+        reach: float = USUAL_REACH
+        if first:
+            growth = REACH_GROWTH ** unseen_doublings(first, candidates[0].n_rows)
+            reach = growth * np.median([run.reach for run in first])
         rate = np.interp(np.log(reach), np.log(REACHES), self._rates)
         rate /= 1 + len(candidates) // LEG
         # Under a tight limit on rounds, only a higher rate gets to the peak, which is further on

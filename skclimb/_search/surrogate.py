@@ -26,8 +26,10 @@ PRICE = 0.6
 #: scores. As in the forecast, quick peaks are the mark of noisy trees, which a low rate averages.
 PEAK_CREDIT, MOST_PEAK_CREDIT = 5, 1.5
 #: A sample favours small trees. What the largest gain on the smallest, in SDs of the scores, for
-#: each doubling from the largest sample to all rows, beyond those that did not measurably matter.
-GROWTH_GAIN, HARMLESS_DOUBLINGS = 0.8, 1.4
+#: each unseen doubling from the largest sample to all rows.
+GROWTH_GAIN = 0.8
+#: A sample that is so many doublings short of all rows did not measurably mislead.
+HARMLESS_DOUBLINGS = 1.4
 _IGNORED = 1e9
 
 
@@ -52,8 +54,7 @@ class Surrogate:
         costs = _centred(np.log([screening_cost(run) for run in runs]), groups)
         sizes = np.log2([run.n_rows for run in runs])
         self._size = sizes.max()
-        unseen_doublings = max(np.log2(n_rows) - self._size - HARMLESS_DOUBLINGS, 0)
-        self._growth_gains = GROWTH_GAIN * unseen_doublings * is_tree_size
+        self._growth_gains = GROWTH_GAIN * unseen_doublings(runs, n_rows) * is_tree_size
 
         n_sides = positions.shape[1]
         likeness = Matern([*[SMOOTHNESS * n_sides**0.5] * n_sides, DOUBLINGS, _IGNORED], nu=2.5)
@@ -72,6 +73,11 @@ class Surrogate:
 
     def _prior(self, positions: np.ndarray) -> np.ndarray:
         return -DISTANCE_LOSS * ((positions - self._start) ** 2).sum(axis=1)
+
+
+def unseen_doublings(runs: Sequence[Screening], n_rows: int) -> float:
+    """Return how far the largest sample falls short of `n_rows`, beyond what is harmless."""
+    return max(np.log2(n_rows / max(run.n_rows for run in runs)) - HARMLESS_DOUBLINGS, 0)
 
 
 def _peak_credits(runs: Sequence[Screening], scores: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -16,10 +16,11 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
 from skclimb._boosters import find_adapter
-from skclimb._boosters.spaces import Shape
+from skclimb._boosters.spaces import Role, Shape
 from skclimb._folds.dataset import build_dataset
 from skclimb._progress import Progress
 from skclimb._search.plan import Plan
+from skclimb._search.portfolio import rivals
 from skclimb._search.race import Race
 from skclimb._search.screening import Screener, fold_groups
 from skclimb._seeds import Seed
@@ -36,13 +37,13 @@ class Bowl:
 
     progress = Progress()
 
-    def __init__(self, seed, n_rows=100, scale=1.0, **options):
+    def __init__(self, seed, n_rows=100, scale=1.0, space=(), **options):
         rows = np.arange(n_rows)
         arguments = {"sample_weight": None, "groups": None, "params": {}, "cv": 2, "seed": 0}
         self.data = build_dataset(rows[:, None], rows, estimator_type="regressor", **arguments)
         self.rng, self.scale, self.jobs = np.random.default_rng(seed), scale, []
         self.best = self.rng.uniform(0.1, 0.9, len(SHARES))
-        space = dict.fromkeys(SHARES, uniform(0, 1))
+        space = dict.fromkeys(SHARES, uniform(0, 1)) | dict(space)
         search = EarlyStoppingRandomSearch(XGBRegressor(), space, **options)
         plan = Plan(search, self.data, Seed.draw(seed))
         Race(plan, self, "test").run()
@@ -88,6 +89,23 @@ def test_each_batch_is_screened_on_one_fold_and_the_next_on_another():
     jobs = [job for job in Bowl(0, steer=True, n_iter=80).jobs if job.is_screening]
     sizes = [len(list(batch)) for _, batch in groupby(jobs, key=lambda job: job.folds)]
     assert sizes == [9, 10, 10, 7, 4] * 2
+
+
+def test_a_large_table_gets_a_lower_rate_than_its_sample_suggests():
+    def rate(n_rows):
+        bowl = Bowl(0, n_rows, steer=True, space={"learning_rate": loguniform(0.01, 1)})
+        return bowl.jobs[-1].learning_rate
+
+    assert rate(100) == rate(20_000) > 1.3 * rate(400_000)
+
+
+@pytest.mark.parametrize(("n_rows", "share"), [(1000, 0.5), (100_000, 1.5)])
+def test_rivals_try_the_tree_sizes_and_shares_that_the_best_guess_lacks(n_rows, share):
+    roles = [Role.TREE_SIZE, Role.ROW_SHARE]
+    of_small, of_large = (rivals(np.array([size, 0.5]), roles, n_rows) for size in (0.1, 0.9))
+    assert of_small[:, 0].min() == 0.1 and of_small[:, 0].max() >= 0.9
+    assert of_large[:, 0].min() < 0.5
+    assert of_small[:, 1].max() == of_large[:, 1].max() == share
 
 
 def fitted(estimator=None, space=None, **options):
@@ -145,6 +163,14 @@ def test_a_small_space_is_not_drawn_twice():
     search = fitted(space={"max_depth": [1, 2, 3], "reg_lambda": [1, 9]}, steer=True)
     drawn = [tuple(each.values()) for each in search.cv_results_["params"]]
     assert len(drawn) == len(set(drawn)) == 6
+
+
+def test_a_best_guess_that_was_screened_before_still_reaches_the_semifinal():
+    values = np.linspace(0.1, 0.9, 6).tolist()
+    for seed in range(4):
+        bowl = Bowl(seed, steer=True, space=dict.fromkeys(SHARES, values))
+        losses = [bowl.loss(job.estimator.get_params()) for job in bowl.jobs]
+        assert len(losses) == 41 and losses[36] in losses[:36]
 
 
 def test_a_tight_limit_on_rounds_gets_a_higher_rate():
