@@ -6,8 +6,6 @@ AutoGluon's moves all cost the same, so where 100 of them would take over `--pee
 are timed and the time is scaled. The table says how many were run.
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 import tracemalloc

@@ -1,7 +1,5 @@
 """Tables of predictions for the climb's benchmarks: synthetic, published and trained."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -3,8 +3,6 @@
 python -m benchmarks.climb_quality DATA [--suite peer optimum options]
 """
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterator
 from pathlib import Path

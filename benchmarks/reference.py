@@ -3,8 +3,6 @@
 python -m benchmarks.reference
 """
 
-from __future__ import annotations
-
 from scipy.stats import uniform
 
 from benchmarks.search_methods import Problem

@@ -7,8 +7,6 @@ its turn as the one screened. Times are recorded CPU times; a refit is taken to 
 as its three folds. Test losses are those of the fold models, averaged.
 """
 
-from __future__ import annotations
-
 import argparse
 import pickle
 from collections.abc import Iterator

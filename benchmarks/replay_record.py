@@ -3,8 +3,6 @@
 python -m benchmarks.replay_record DATA RECORDINGS --tables spam abalone --max-rows 4000
 """
 
-from __future__ import annotations
-
 import argparse
 import pickle
 import time

@@ -3,8 +3,6 @@
 The cross-validations use the libraries' native interfaces, on fold matrices that are built once.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

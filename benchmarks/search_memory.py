@@ -7,8 +7,6 @@ validation set and early stopping. Deeper trees take more, so it is also run wit
 the search's winner. Each figure comes from a fresh process. Linux only.
 """
 
-from __future__ import annotations
-
 import argparse
 import multiprocessing
 import re

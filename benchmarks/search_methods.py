@@ -1,7 +1,5 @@
 """The tuners compared. Each takes a `Problem` and returns a model refitted on all training rows."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 python -m benchmarks.search_scale
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 

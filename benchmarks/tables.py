@@ -1,7 +1,5 @@
 """The benchmark tables: loading, splitting, encoding and test losses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path

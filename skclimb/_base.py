@@ -1,7 +1,5 @@
 """What the search and the blends share as scikit-learn estimators."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Iterator, Mapping

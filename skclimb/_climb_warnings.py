@@ -1,7 +1,5 @@
 """Warn of a climb whose predictions are probably, but not surely, a mistake."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What `verbose` shows: nothing at 0, one bar at 1, a line per event at 2."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 # No estimate of the time left: one step can cost a thousand times another.

@@ -1,7 +1,5 @@
 """One integer seed from any `random_state`."""
 
-from __future__ import annotations
-
 import copy
 from numbers import Integral
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Checking targets, labels and weights, for the estimators and the climb alike."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

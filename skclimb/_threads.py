@@ -1,7 +1,5 @@
 """Holding everything to one budget of cores: native code, estimators and the climb."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading
@@ -11,7 +9,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count, effective_n_jobs, parallel_config
@@ -23,8 +21,6 @@ from threadpoolctl import ThreadpoolController
 from skclimb._boosters import find_adapter
 from skclimb._typing import Estimator
 from skclimb._wrappers import nested_estimators
-
-_T = TypeVar("_T")
 
 
 def core_budget(n_jobs: int | None) -> int | None:
@@ -188,12 +184,12 @@ class Threads:
     count: int = 1
     requested: bool = False  # only then may the user's own scorer run on several threads
 
-    def map(self, work: Callable[[Any], _T], pieces: Sequence[Any]) -> list[_T]:
+    def map[T](self, work: Callable[[Any], T], pieces: Sequence[Any]) -> list[T]:
         if self.pool is None or min(self.count, len(pieces)) <= 1:
             return [work(piece) for piece in pieces]
         errors: Any = np.geterr()  # each thread has its own
 
-        def quietly(piece: Any) -> _T:
+        def quietly(piece: Any) -> T:
             with np.errstate(**errors):
                 return work(piece)
 

@@ -1,9 +1,7 @@
 """The kinds of argument that recur."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,12 +40,12 @@ class Splitter(Protocol):
 
 
 #: A value for each row, as the user holds it: y, sample_weight or groups.
-Column: TypeAlias = ArrayLike
+type Column = ArrayLike
 #: A function of (estimator, X, y). Greater is better.
-Scorer: TypeAlias = Callable[..., Any]
+type Scorer = Callable[..., Any]
 #: A scorer or its name.
-Scoring: TypeAlias = str | Scorer
+type Scoring = str | Scorer
 #: `cv` as users give it; an iterable holds splits or fold numbers.
-Cv: TypeAlias = int | Splitter | Iterable[Any] | None
-RandomState: TypeAlias = int | np.random.RandomState | None
-Params: TypeAlias = dict[str, Any]
+type Cv = int | Splitter | Iterable[Any] | None
+type RandomState = int | np.random.RandomState | None
+type Params = dict[str, Any]

@@ -1,7 +1,5 @@
 """Estimators inside one another: the final one under Pipelines and target transformers, or all."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """HillClimbRegressor and HillClimbClassifier."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -169,7 +167,9 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
             selected = self.oof_predictions_[:, self.counts_ != 0]
             selected = selected[~np.isnan(selected[:, 0])]
             average = np.average(selected, axis=1, weights=abs(self.counts_[self.counts_ != 0]))
-            self.rank_probabilities_ = _match_quantiles(self.result_.blend(selected.T), average)
+            self.rank_probabilities_ = _match_quantiles(
+                self.result_.blend(list(selected.T)), average
+            )
 
 
 def _match_quantiles(ranks: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

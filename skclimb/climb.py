@@ -1,7 +1,5 @@
 """`hill_climb`: blend predictions that were made elsewhere."""
 
-from __future__ import annotations
-
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.reading.formats import RawPredictions, check_aligned
 from skclimb._climb.reading.read import read_table

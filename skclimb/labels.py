@@ -1,7 +1,5 @@
 """Any class labels for a booster that accepts only 0..K-1."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Metrics that scikit-learn lacks."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._typing import Column

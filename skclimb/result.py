@@ -1,7 +1,5 @@
 """What a climb found, and how to apply it to new predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any

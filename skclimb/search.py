@@ -1,7 +1,5 @@
 """EarlyStoppingRandomSearch."""
 
-from __future__ import annotations
-
 import copy
 import math
 import time

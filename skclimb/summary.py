@@ -1,7 +1,5 @@
 """A blend's table of members, readable in a terminal or a notebook, with or without pandas."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
@@ -132,7 +130,10 @@ def shorten(text: str, limit: int = _MAX_NAME) -> str:
 
 def _align(rows: list[list[str]]) -> list[str]:
     first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]) for row in rows]
+    return [
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest, strict=True)])
+        for row in rows
+    ]
 
 
 def _html_rows(rows: list[list[str]], tag: str) -> str:

@@ -24,8 +24,6 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 
 @each_page
-# matplotlib 3.8 calls names that pyparsing has since deprecated.
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:matplotlib|pyparsing")
 @pytest.mark.filterwarnings("ignore:Dropped 1 member")
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

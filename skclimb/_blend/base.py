@@ -1,7 +1,5 @@
 """What HillClimbRegressor and HillClimbClassifier have in common: nearly everything."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from dataclasses import fields

@@ -1,7 +1,5 @@
 """The `estimators` parameter: named pairs or bare estimators, and "drop"."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection
 from typing import Any, Self

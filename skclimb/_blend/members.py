@@ -1,7 +1,5 @@
 """From the entries of `estimators` to the jobs that they need, all checked before training."""
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Cross-validating the members into their out-of-fold predictions."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What the rest of the package may ask of a boosting library."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 from abc import ABC, abstractmethod

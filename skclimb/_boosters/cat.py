@@ -1,7 +1,5 @@
 """The CatBoost adapter."""
 
-from __future__ import annotations
-
 import copy
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """CatBoost's parameters in forms that `sklearn.clone` accepts."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

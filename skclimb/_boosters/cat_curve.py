@@ -1,7 +1,5 @@
 """Which curve a CatBoost booster follows, and its report after every round."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A fold's rows as CatBoost's pools."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Mapping
 from contextlib import suppress

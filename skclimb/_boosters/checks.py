@@ -1,7 +1,5 @@
 """Errors in a booster's parameters: misspelt, clashing, or at odds with stopping early."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Callable, Collection
 from typing import Any

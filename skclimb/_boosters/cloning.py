@@ -1,7 +1,5 @@
 """Cloning that survives the boosters `sklearn.clone` trips over."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Turning a library's metric into a validation curve on which greater is better."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """What an adapter is given to boost one fold, and what it gives back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The adapter for scikit-learn's HistGradientBoosting."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """The LightGBM adapter."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping
 from functools import partial

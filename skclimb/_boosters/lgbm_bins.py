@@ -1,7 +1,5 @@
 """A fold's LightGBM datasets, binned once for all the candidates that bin alike."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import lightgbm

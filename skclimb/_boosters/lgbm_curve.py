@@ -1,10 +1,8 @@
 """Which curve a LightGBM booster follows, and its report after every round."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -16,7 +14,7 @@ from skclimb._boosters.fold_types import Boosting
 from skclimb._typing import Estimator, Params
 
 #: LightGBM's name for a metric, or a function as the wrapper's `eval_metric` takes it.
-Metric: TypeAlias = str | Callable[..., Any]
+type Metric = str | Callable[..., Any]
 
 _REGRESSION = {"rmse": "rmse", "mae": "l1"}
 _RANKING = {"auc": "auc", "average_precision": "average_precision"}

@@ -1,7 +1,5 @@
 """From raw scores to predictions, under whichever link a booster uses."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import expit, softmax
 

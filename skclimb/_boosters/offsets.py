@@ -3,8 +3,6 @@
 Without them, a booster that learnt only what the offsets leave over would be judged on the whole.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 

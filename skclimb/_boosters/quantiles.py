@@ -1,7 +1,5 @@
 """Models that fit a quantile or an expectile, which no symmetric loss can judge."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from sklearn.metrics import make_scorer, mean_pinball_loss

@@ -1,7 +1,5 @@
 """Which adapter serves which estimator."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from importlib import import_module
 from typing import Any

@@ -1,7 +1,5 @@
 """What the built-in spaces of all libraries share: how they follow the table, and their roles."""
 
-from __future__ import annotations
-
 import math
 from enum import Enum, auto
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The XGBoost adapter."""
 
-from __future__ import annotations
-
 import copy
 import json
 import weakref

@@ -1,7 +1,5 @@
 """Which curve an XGBoost booster follows, and its report after every round."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +36,7 @@ _LOSSES = {
     "reg:pseudohubererror": "mphe",
     "reg:quantileerror": "quantile",
     "reg:expectileerror": "expectile",
+    "reg:normal": "normal-nloglik",
     "reg:gamma": "gamma-deviance",
     "count:poisson": "poisson-nloglik",
     "survival:cox": "cox-nloglik",
@@ -153,7 +152,7 @@ def _computed(adapter: Adapter, model: Estimator, boosting: Boosting) -> dict[st
     """Return the quantities that XGBoost's metrics give for this model and target."""
     if not isinstance(model, xgboost.XGBClassifier):
         levels = [adapter.setting(model, name) for name in ("quantile_alpha", "expectile_alpha")]
-        if any(np.size(level) > 1 for level in levels):
+        if model.objective == "reg:normal" or any(np.size(level) > 1 for level in levels):
             return {}  # several predictions for one target
         # Percentage errors are infinite at a target of zero.
         zeros = not np.all(np.asarray(boosting.valid.y))

@@ -1,7 +1,5 @@
 """Climb on random halves of the members, and give each climb an equal say."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import islice
 from math import lcm

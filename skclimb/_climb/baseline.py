@@ -1,7 +1,5 @@
 """The constant predictions that any useful model must beat."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -51,13 +49,13 @@ def baseline(
     )
     if best is None:
         return None
-    luck = 1e-9 * abs(best)
+    luck = 1e-9 * abs(float(best))
     # Noise makes a loss worse than a constant's, but a ranking as often better.
     if isinstance(problem.metric, RankingMetric) and score - best < _MOST_LUCK:
         blend, generator = problem.blend(counts, problem.knots(counts)), np.random.default_rng(0)
         shuffled = [problem.score(generator.permutation(blend, axis=1)) for _ in range(_SHUFFLES)]
-        luck += max(0, np.mean(shuffled) - best) + 3 * np.std(shuffled)
-    return float(best), float(luck)
+        luck += max(0.0, float(np.mean(shuffled) - best)) + 3 * float(np.std(shuffled))
+    return float(best), luck
 
 
 def _constants(target: Target, scoring: Scoring | None) -> list[np.ndarray]:

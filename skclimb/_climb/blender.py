@@ -1,10 +1,8 @@
 """From members' predictions to a blend: into the blend space, average, back, clip."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from math import inf
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -12,7 +10,7 @@ from scipy.special import expit, softmax
 EPS = float(np.finfo(np.float64).eps)  # where scikit-learn's log loss clips a probability
 _MAX_KNOTS = 4096
 #: A member's (values, ranks) for each column; None unless the blend space is "rank".
-Knots: TypeAlias = list[np.ndarray] | None
+type Knots = list[np.ndarray] | None
 
 
 class Blender(NamedTuple):

@@ -1,7 +1,5 @@
 """What `scoring` means for a target: its name, its metric and how members are blended."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

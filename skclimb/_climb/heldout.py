@@ -1,7 +1,5 @@
 """Score each fold with weights climbed on the other rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The combinations that a look-ahead tries, and the limit on their number."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import comb
 

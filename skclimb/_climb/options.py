@@ -1,7 +1,5 @@
 """The climb's options, and the checks that need nothing else."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real

@@ -1,7 +1,5 @@
 """The members' predictions, read where they lie: nothing here copies them all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise

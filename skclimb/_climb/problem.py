@@ -1,7 +1,5 @@
 """Prepare a climb: check the predictions against the target, and keep the rows that count."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The climb from start to end, as `hill_climb` and the estimators both call it."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any

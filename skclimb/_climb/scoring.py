@@ -1,7 +1,5 @@
 """Read the `scoring` argument, and tell what it asks for before any target is known."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from difflib import get_close_matches
 from inspect import Parameter, signature

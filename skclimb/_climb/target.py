@@ -1,7 +1,5 @@
 """The target and its weights, checked and laid out for the metrics."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The walk: which copies to add, in what order, and which blend along the way to keep."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

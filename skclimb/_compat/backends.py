@@ -1,7 +1,5 @@
 """joblib's process backends, made to report a dead worker and to lose nothing else."""
 
-from __future__ import annotations
-
 import threading
 import time
 import uuid
@@ -118,14 +116,11 @@ class _WatchedDask(_Watched):
         return max(2, sum(self.client.nthreads().values()))  # at 1, tasks run in the caller
 
     def submit(self, func: Any, callback: Any) -> Future[Any]:
-        base: Any = super()
-        future = (base.submit if hasattr(base, "submit") else base.apply_async)(func, callback)
+        future = super().submit(func, callback)
         [(wrapper, _, _)] = func.items
         self.awaited[future] = wrapper.function.number, callback
         future.add_done_callback(lambda done: self._settle(done, done.exception()))
         return future
-
-    apply_async = submit  # its name before joblib 1.5
 
     def _settle(self, future: Future[Any], error: BaseException | None) -> None:
         from distributed import KilledWorker

@@ -4,8 +4,6 @@ Its `get_params` deep-copies, its `set_params` refuses a fitted model and cannot
 out, and its `copy` keeps the trees and loses a subclass's attributes.
 """
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Parameter validation, composition and diagrams, as scikit-learn's own estimators do them."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
@@ -54,7 +52,7 @@ def full_repr(estimator: BaseEstimator) -> str:
 def hidden_shuffle(estimator: Estimator, seed: int, classifier: bool) -> Any:
     """Return the seeded `cv` for an estimator that shuffles with no seed to set, else None.
 
-    From scikit-learn 1.9, TargetEncoder takes its seed only through a splitter.
+    TargetEncoder takes its seed through a splitter, or through a deprecated parameter.
     """
     if not isinstance(estimator, TargetEncoder) or not isinstance(estimator.cv, int):
         return None

@@ -1,7 +1,5 @@
 """Handing freed memory back to the system, where the C library would keep it."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 

@@ -3,8 +3,6 @@
 Each shadows a private method on one instance, for the length of a `with` block.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple

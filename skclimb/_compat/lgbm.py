@@ -1,7 +1,5 @@
 """The private parts of LightGBM's scikit-learn wrapper, whose `fit` takes no ready `Dataset`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import lightgbm

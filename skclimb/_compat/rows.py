@@ -1,7 +1,5 @@
 """Taking rows by position from anything scikit-learn accepts as X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

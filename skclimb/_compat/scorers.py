@@ -1,7 +1,5 @@
 """The insides of scikit-learn's scorers, which expose neither their metric nor their sign."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from inspect import signature

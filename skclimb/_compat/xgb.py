@@ -1,8 +1,5 @@
 """The private parts of XGBoost, and the one place that reads its binary model."""
 
-from __future__ import annotations
-
-import gc
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +11,6 @@ from xgboost.callback import TrainingCallback
 
 from skclimb._typing import Estimator
 
-_VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 #: In a model saved as UBJSON, the length of a tree's array of children: its number of nodes.
 _NODE_COUNT = re.compile(rb"left_children\[\$l#L(.{8})", re.DOTALL)
 
@@ -35,15 +31,12 @@ def matrices_from(model: Estimator, make: Callable[..., xgboost.DMatrix]) -> Ite
 def own_matrix(model: Estimator, ref: xgboost.DMatrix | None, **contents: Any) -> xgboost.DMatrix:
     """Return the matrix that `fit` would make."""
     cls: Any = type(model)
-    matrix = cls._create_dmatrix(model, ref=ref, **contents)
-    if _VERSION < (3, 2):
-        gc.collect(1)  # 2.1 leaves the raw rows in a cycle of young objects
-    return matrix
+    return cls._create_dmatrix(model, ref=ref, **contents)
 
 
 def predicts_fast_from_bins(matrix: xgboost.DMatrix) -> bool:
-    """In 2.1, or with values missing, that takes several times as long as from raw values."""
-    return _VERSION >= (3, 2) and matrix.num_nonmissing() == matrix.num_row() * matrix.num_col()
+    """With values missing, that takes several times as long as from raw values."""
+    return matrix.num_nonmissing() == matrix.num_row() * matrix.num_col()
 
 
 def set_booster(model: Estimator, booster: xgboost.Booster) -> None:

@@ -1,7 +1,5 @@
 """Things built once for all the threads that want them."""
 
-from __future__ import annotations
-
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable

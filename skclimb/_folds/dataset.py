@@ -1,7 +1,5 @@
 """The arguments of one `fit`, checked, with the folds drawn."""
 
-from __future__ import annotations
-
 import math
 import uuid
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Which preprocessed folds a process keeps for later jobs, and when it lets them go."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Fitting what surrounds the final estimator, on a fold's training rows only."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self

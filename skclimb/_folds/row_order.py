@@ -1,7 +1,5 @@
 """Warnings that the order of the rows does not suit the folds."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """A fold on fewer rows, for jobs that need only a rough answer."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._folds.dataset import Dataset

@@ -1,7 +1,5 @@
 """Drawing the splits, once, and refusing any that would leak."""
 
-from __future__ import annotations
-
 import copy
 from numbers import Integral
 from typing import Any, TypeGuard
@@ -19,7 +17,6 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skclimb._compat.rows import count_rows
-from skclimb._compat.splitters import SHUFFLES_STRATIFIED_GROUPS
 from skclimb._seeds import draw_seed
 from skclimb._targets import check_no_missing
 from skclimb._typing import Column, Cv, RandomState, Splitter, Table
@@ -104,8 +101,6 @@ def _standard_splitter(
     if n_folds is not None:
         return kind(n_folds)
     n_folds = _DEFAULT_FOLDS if groups is None else min(_DEFAULT_FOLDS, int(groups.max()) + 1)
-    if kind is StratifiedGroupKFold and not SHUFFLES_STRATIFIED_GROUPS:
-        return kind(n_folds)  # it deals the groups out by their classes, not in runs
     seed = 0 if random_state is None else draw_seed(random_state)
     return kind(n_folds, shuffle=True, random_state=seed)
 

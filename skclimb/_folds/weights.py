@@ -1,7 +1,5 @@
 """Which estimators and scorers take sample weights, and under what name."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 from collections.abc import Callable

@@ -1,14 +1,12 @@
 """Results on disk, under a digest of all that they depend on."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import pickle
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakSet
 
 import joblib
@@ -22,7 +20,7 @@ from skclimb._running.script_code import own_classes_kept
 from skclimb._training.job import Job, Result
 from skclimb._wrappers import final_estimator
 
-Memory: TypeAlias = str | os.PathLike | joblib.Memory | None
+type Memory = str | os.PathLike | joblib.Memory | None
 
 # A fit has one dataset, but a blend's searches may each have a cache.
 _warned: WeakSet[Dataset] = WeakSet()
@@ -117,7 +115,7 @@ def _job_key(job: Job, data: Dataset) -> Key:
 def _pickled(result: Result) -> bytes:
     try:
         return pickle.dumps(result)
-    except (pickle.PicklingError, AttributeError):
+    except pickle.PicklingError, AttributeError:
         # For lambdas. Not the first choice: it would bring back copies of the user's classes.
         return pickle.dumps(joblib.wrap_non_picklable_objects(result, keep_wrapper=False))
 

@@ -1,12 +1,10 @@
 """Getting jobs done: from the cache if they are there, else in threads or in workers."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from sklearn import get_config
@@ -24,8 +22,6 @@ from skclimb._threads import Cores, allowed_cores, booster_budget, core_budget
 from skclimb._training.job import Job, Result, join_folds
 from skclimb._training.train import train
 from skclimb._wrappers import final_estimator
-
-Name = TypeVar("Name", bound=Hashable)
 
 #: On fewer rows, trees that are grown from Python spend most of their time there.
 SMALL_ROWS = 30_000
@@ -54,7 +50,9 @@ class Runner:
             return self
         return Runner(self.data, n_jobs, cache, self.progress)
 
-    def run(self, jobs: Mapping[Name, Job], *, once: bool = False) -> Iterator[tuple[Name, Result]]:
+    def run[Name: Hashable](
+        self, jobs: Mapping[Name, Job], *, once: bool = False
+    ) -> Iterator[tuple[Name, Result]]:
         """Yield each job's name and result as it finishes.
 
         `once` says that no later jobs are like these, so that their folds need not all be kept.

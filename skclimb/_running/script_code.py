@@ -5,8 +5,6 @@ the user would find only after a long fit that the model cannot be saved. And a 
 has the copies of its class's attributes written over those of the user's class.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

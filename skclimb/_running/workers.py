@@ -1,7 +1,5 @@
 """Running jobs in the processes of joblib's active backend, and outliving their deaths."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any

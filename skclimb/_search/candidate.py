@@ -1,7 +1,5 @@
 """One sampled setting of a search: the jobs that train it, and what they have shown."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Choosing finalists, a wave at a time, while one is expected to gain more than it costs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import numpy as np

@@ -4,8 +4,6 @@ Scores are measured in typical gaps, from the best screening score to the median
 neither the metric nor its units matter. The constants were chosen by replaying recorded searches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A search's candidates and scorers, all checked before anything is trained."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from numbers import Integral, Real

@@ -3,8 +3,6 @@
 Positions are quantiles of the space, so they follow it from one library and table to the next.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

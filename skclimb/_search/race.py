@@ -4,8 +4,6 @@ Its choices see no worker count, and no clock but a deadline's, so the same cand
 the same race.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Iterable

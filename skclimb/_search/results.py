@@ -1,7 +1,5 @@
 """`cv_results_`, laid out as scikit-learn's searches do, and the choice of the winner."""
 
-from __future__ import annotations
-
 from numbers import Integral, Number
 from typing import Any
 
@@ -94,5 +92,5 @@ def _param_column(name: str, sampled: list[Params]) -> np.ma.MaskedArray:
     dtype = np.array(list(values.values())).dtype if is_numeric else object
     column = np.ma.masked_all(len(sampled), dtype=dtype)
     for at, value in values.items():
-        column.data[at], column.mask[at] = value, False
+        column.data[at], np.ma.getmaskarray(column)[at] = value, False
     return column

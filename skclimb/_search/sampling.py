@@ -1,7 +1,5 @@
 """Drawing candidates, so that a larger `n_iter` keeps those of a smaller one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

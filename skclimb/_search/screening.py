@@ -1,7 +1,5 @@
 """The cheap stand-in for a booster's training: a high rate, few bins and a sample of the rows."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -96,7 +94,7 @@ def _least_rows(data: Dataset, steered: Adapter | None) -> float:
         least = steered.screening_share * min(LEAST_STEERED_ROWS, data.n_fold_rows)
         least = max(least, SMALLEST_SAMPLE)
     if data.classes is not None:
-        n_rare = data.n_rows - np.unique(data.y, return_counts=True)[1].max()
+        n_rare = data.n_rows - int(np.unique(data.y, return_counts=True)[1].max())
         least = max(least, LEAST_RARE_ROWS * data.n_rows / max(n_rare, 1))
     return least
 

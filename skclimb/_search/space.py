@@ -1,7 +1,5 @@
 """A dict of distributions as a unit cube, in which a position holds each parameter's quantile."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any
 

@@ -3,8 +3,6 @@
 A batch depends on the seed and the earlier batches alone, so a longer search repeats a shorter one.
 """
 
-from __future__ import annotations
-
 from bisect import bisect
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A smooth guess at how good each position of a space is, from noisy screening runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -4,8 +4,6 @@ Estimates from screening runs choose a finalist's rate. They are rough, so the p
 rest on them: a booster stops when the time left just covers its refit, at its own measured pace.
 """
 
-from __future__ import annotations
-
 import math
 import time
 import warnings

@@ -1,7 +1,5 @@
 """From the user's estimator to the seeded, quiet copy that gets trained."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Collection, Mapping
 from itertools import groupby

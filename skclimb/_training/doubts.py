@@ -1,7 +1,5 @@
 """Warnings that a model which trained without error is of no use."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A job as it travels to a worker, and its result as it comes back and is cached."""
 
-from __future__ import annotations
-
 import math
 import time
 from dataclasses import dataclass, field

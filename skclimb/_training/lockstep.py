@@ -8,8 +8,6 @@ A fold waits only once it is as far ahead as the patience could take it, so no r
 and the verdict, reached round by round in order, does not depend on which thread ran first.
 """
 
-from __future__ import annotations
-
 import math
 import threading
 import time

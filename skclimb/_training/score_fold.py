@@ -1,7 +1,5 @@
 """Scoring a fold's model on its held-out rows, and keeping its predictions for them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What `scoring` means for these estimators and this target."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

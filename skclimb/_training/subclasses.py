@@ -4,8 +4,6 @@ Nobody knows what such a `fit` does to the rows but the subclass's own `predict`
 comes from whole fits of growing length.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Doing one job: preprocess its folds, fit or boost on them, and score."""
 
-from __future__ import annotations
-
 import copy
 import threading
 import time

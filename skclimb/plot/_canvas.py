@@ -1,7 +1,5 @@
 """What the displays share: axes, colours, and users' names as plain text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

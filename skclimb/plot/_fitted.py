@@ -1,7 +1,5 @@
 """Finding what to draw in the object that the user passed."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """ClimbDisplay."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import groupby

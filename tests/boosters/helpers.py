@@ -1,7 +1,5 @@
 """The four libraries behind one face, small tables, and a driver for a single fold."""
 
-from __future__ import annotations
-
 import threading
 from dataclasses import dataclass, field
 

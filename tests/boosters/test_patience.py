@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import f1_score, log_loss, mean_pinball_loss, roc_auc_score
@@ -118,16 +119,10 @@ def test_the_loss_of_a_regressor_is_reported_beside_its_curve(library, params):
 @pytest.mark.filterwarnings("ignore:.*deprecated")
 @pytest.mark.parametrize("objective", [*_LOSSES, "reg:tweedie", "reg:squarederror"])
 def test_xgboosts_losses_are_its_default_metrics(objective):
-    from xgboost.core import XGBoostError
-
     fold = Fold(*table("binary" if objective.startswith("binary") else "regression"))
     levels = {f"{kind}_alpha": 0.8 for kind in ("quantile", "expectile") if kind in objective}
     model = XGB.make(objective=objective, n_estimators=1, **levels)
-    try:
-        model.fit(*fold.train[:2], eval_set=[fold.valid[:2]], verbose=False)
-    except XGBoostError as error:
-        assert "Unknown objective" in str(error)
-        pytest.skip("this XGBoost lacks the objective")
+    model.fit(*fold.train[:2], eval_set=[fold.valid[:2]], verbose=False)
     expected = loss_metric(find_adapter(model), model, fold.train)
     assert list(model.evals_result()["validation_0"]) == [expected]
 
@@ -161,10 +156,19 @@ def test_a_metric_minimised_by_mistake_warns():
         fitted(XGB.make("binary", eval_metric=gini), scoring="roc_auc")
 
 
+def test_a_normal_distribution_stops_on_its_likelihood():
+    def likelihood(model, X, y):
+        mean, log_variance = model.predict(X).T
+        return norm.logpdf(y, mean, np.exp(log_variance / 2)).mean()
+
+    fold = Fold(*table())
+    trained, curve = fold.run(prepare(XGB.make(objective="reg:normal")), likelihood)
+    expected = likelihood(trained.truncate(5), *fold.valid[:2])
+    assert (curve[4], fold.losses[4]) == pytest.approx((expected, -expected), 1e-4)
+
+
 @over(LGBM)
 def test_lightgbms_r2_rises(library):
-    if pytest.importorskip("lightgbm").__version__ < "4.7":
-        pytest.skip("r2 came with LightGBM 4.7")
     fold = Fold(*table())
     trained, curve = fold.run(prepare(library.make(metric="r2")))
     assert curve[4] == pytest.approx(trained.truncate(5).score(*fold.valid[:2]), 1e-5)

@@ -53,8 +53,6 @@ def test_pandas_categories(library, task):
 def test_polars(library):
     X, y = table()
     pytest.importorskip("pyarrow")
-    if library is LGBM:
-        pytest.importorskip("lightgbm", minversion="4.7")
     Fold(pytest.importorskip("polars").DataFrame(X), y).assert_cut_equals_refit(
         prepare(library.make())
     )
@@ -64,8 +62,6 @@ def test_polars(library):
 def test_polars_categories(library):
     X, y = table()
     pytest.importorskip("pyarrow")
-    if library is XGB:
-        pytest.importorskip("xgboost", minversion="3.1")
     estimator = prepare(library.make(**category_params(library)))
     fold = Fold(with_categories(X, "polars"), y)
     cut, curve = fold.assert_cut_equals_refit(estimator, scoring="r2")

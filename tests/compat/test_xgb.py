@@ -12,11 +12,9 @@ compat = compat_for("xgboost", "xgb")
 
 def test_only_full_tables_are_validated_from_bins():
     X, y = table()
-    with relying_on("the form of xgboost.__version__"):
-        is_recent = xgboost.__version__ >= "3.2"
-        assert compat.predicts_fast_from_bins(xgboost.QuantileDMatrix(X, y)) == is_recent
-        X[0, 0] = float("nan")
-        assert not compat.predicts_fast_from_bins(xgboost.QuantileDMatrix(X, y))
+    assert compat.predicts_fast_from_bins(xgboost.QuantileDMatrix(X, y))
+    X[0, 0] = float("nan")
+    assert not compat.predicts_fast_from_bins(xgboost.QuantileDMatrix(X, y))
 
 
 @every_task

@@ -31,7 +31,6 @@ SCALES = np.arange(1.0, 7.0)
 TREE = DecisionTreeRegressor(max_depth=2, random_state=0).fit(*support.regression(seed=1))
 SETTINGS = configparser.ConfigParser()
 SETTINGS["model"] = {"shift": "1"}
-T = typing.TypeVar("T")
 
 
 class Kind(enum.Enum):
@@ -45,7 +44,7 @@ class Span(typing.NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Options(typing.Generic[T]):
+class Options[T]:
     kind: Kind = Kind.SQUASHED
     spans: list[Span] = dataclasses.field(default_factory=lambda: [Span(0)])
 

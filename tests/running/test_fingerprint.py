@@ -66,6 +66,11 @@ READERS = {
     " a: list = dataclasses.field(default_factory=lambda: [?])",
     "made dataclass": "f = dataclasses.make_dataclass('C', [('a', int, ?)])",
     "named tuple": "f = collections.namedtuple('C', 'a', defaults=[?])",
+    "annotation": "A = [0, int, str][?]\nclass f:\n a: A\n b: Undefined",
+    "type alias": "type A = [0, int, str][?]\ndef f(): return A.__value__",
+    "generic dataclass": "@dataclasses.dataclass(slots=True)\nclass f[T]:\n"
+    " a: list[T] | Undefined\n b: int = ?",
+    "template": "T = t'a is {?}'\ndef f(): return T",
     "query": "limit = ?\ndef f(X): return X.query('a > @limit')",
     "masked array": "f = np.ma.array([0, 0], mask=[False, ? == 1])",
 }
@@ -75,6 +80,12 @@ READERS = {
 def test_whatever_the_code_reads_counts(name):
     first, again, edited = (digest(READERS[name].replace("?", value)) for value in "112")
     assert first == again != edited
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with Python 3.15")
+def test_a_lazy_import_counts_as_what_it_imports():
+    source = "?import json\n?from statistics import mean\ndef f(): return json.dumps(mean)"
+    assert digest(source.replace("?", "lazy ")) == digest(source.replace("?", ""))
 
 
 def test_what_the_code_does_not_read_does_not_count():

@@ -1,7 +1,6 @@
 """Store a pickle of each public class for this release: python -m tests.stored.make
 
-Run it with the oldest supported libraries, whose pickles the newer ones can read. The models
-inside are simple for the same reason.
+The models inside are simple, so that later versions of their libraries can read them.
 """
 
 import pickle

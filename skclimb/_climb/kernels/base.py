@@ -1,7 +1,5 @@
 """What the walk asks of a kernel."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
 

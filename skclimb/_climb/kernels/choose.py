@@ -1,7 +1,5 @@
 """Which kernel is the fastest for a metric and a blend space."""
 
-from __future__ import annotations
-
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.contested_rows import ContestedKernel
 from skclimb._climb.kernels.gram import MAX_MEMBERS

@@ -1,7 +1,5 @@
 """Accuracy, exactly, from just the rows whose predicted class one more copy could change."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Squared error from the Gram matrix of the residuals: after one pass, no row is read again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Literal
 

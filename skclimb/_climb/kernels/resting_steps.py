@@ -5,8 +5,6 @@ On a rough metric some step always gains fast, so few rest; on one that moves in
 On 20,000 rows, a climb of 20 to 40 members under a smooth scorer takes 12% to 28% less time.
 """
 
-from __future__ import annotations
-
 from collections import deque
 
 import numpy as np

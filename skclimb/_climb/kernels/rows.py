@@ -1,7 +1,5 @@
 """Any metric, by forming each move's blend from a member-major copy of the predictions."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

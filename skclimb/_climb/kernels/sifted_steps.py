@@ -7,8 +7,6 @@ estimate is within reach of the best exact loss. That reach is set by how wrong 
 have lately been, so on a rough metric the sieve opens up to all steps.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._climb.blender import Blender

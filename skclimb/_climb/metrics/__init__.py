@@ -1,7 +1,5 @@
 """The metrics with a fast kernel, by scikit-learn's name. Any other takes `general`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

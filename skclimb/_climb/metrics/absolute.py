@@ -1,7 +1,5 @@
 """MAE and MAPE."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._climb.blender import EPS

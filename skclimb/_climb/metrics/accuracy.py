@@ -1,7 +1,5 @@
 """Accuracy of the most probable class. A tie goes to the first class, as in scikit-learn."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._climb.metrics.base import Metric, RowIndex

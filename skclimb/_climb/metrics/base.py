@@ -1,7 +1,5 @@
 """What the kernels ask of a metric."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 
 import numpy as np

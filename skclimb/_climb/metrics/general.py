@@ -1,7 +1,5 @@
 """Any scorer that has no fast kernel: it is called on each blend."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -136,7 +134,7 @@ def called_metric(
     if target.classes is not None and isinstance(target.classes[0], bytes):
         try:
             bind(target).loss(_example_blend(target))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return bind_to_text
     return bind
 

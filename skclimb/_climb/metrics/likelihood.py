@@ -1,7 +1,5 @@
 """Log loss, and Poisson and gamma deviance."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import xlogy
 

@@ -1,7 +1,5 @@
 """ROC AUC and average precision, exact with ties and weights; one-vs-rest for many classes."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from math import isqrt
 

@@ -1,7 +1,5 @@
 """Functions of the mean squared error of each output."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._climb.metrics.base import RowIndex, SlopedMetric, dot

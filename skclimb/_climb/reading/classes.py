@@ -1,7 +1,5 @@
 """Tell classification from regression when there is no estimator to ask."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from skclimb._climb.criterion import make_criterion
@@ -81,6 +79,6 @@ def _wants_labels(
     metric = make_criterion(scoring, target).bind(target)
     try:
         right, wrong = (metric.loss(np.where(hits, 0.9, 0.1)) for hits in (greater, ~greater))
-    except (ValueError, TypeError, IndexError, AttributeError):
+    except ValueError, TypeError, IndexError, AttributeError:
         return True
     return not abs(right - wrong) > 0

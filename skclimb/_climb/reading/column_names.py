@@ -1,7 +1,5 @@
 """Find the labels of classes or outputs in the names of columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import product, takewhile

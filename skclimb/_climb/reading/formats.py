@@ -1,10 +1,8 @@
 """Read predictions as users hold them (an array, a DataFrame or a mapping) into floats."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,7 +13,7 @@ from skclimb._targets import as_floats
 from skclimb._typing import Table
 
 #: Predictions as the user holds them. `read_predictions` turns them into `Predictions`.
-RawPredictions: TypeAlias = Table | Mapping[Any, ArrayLike]
+type RawPredictions = Table | Mapping[Any, ArrayLike]
 
 
 def named_members(raw: Any) -> dict[Hashable, Any] | None:

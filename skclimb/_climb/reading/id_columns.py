@@ -4,8 +4,6 @@ Hard labels, counts, votes and ranks are whole numbers too. Unlike a numbering, 
 or with other members, and owe nothing to a row's position.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Which columns of a ready-made table make up each member, and in what order."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

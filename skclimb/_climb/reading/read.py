@@ -1,7 +1,5 @@
 """Read a ready-made table: find its members and its classes, and refuse what is no prediction."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

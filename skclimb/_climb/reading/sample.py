@@ -1,7 +1,5 @@
 """Some rows of a ready-made table beside y, so that checks cost the same on any number of rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,7 +46,7 @@ class Sample:
         values = self.y[self.rows].reshape(len(self.rows), -1).T
         try:
             return values.astype(np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             texts = [str(label) for label in values.flat]
             return np.unique(texts, return_inverse=True)[1].reshape(values.shape).astype(np.float64)
 

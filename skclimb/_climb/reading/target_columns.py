@@ -3,8 +3,6 @@
 All of those follow y without one exception, which no model does on more than a few rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 
 import numpy as np

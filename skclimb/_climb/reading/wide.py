@@ -3,8 +3,6 @@
 Such names may as well number seeds, so the values decide: a member's classes sum to 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 
 import numpy as np

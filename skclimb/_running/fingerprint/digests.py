@@ -6,8 +6,6 @@ and the user's by its code and the values that the code reads. Nothing is skippe
 cannot be seen whole raises `Undigestible`.
 """
 
-from __future__ import annotations
-
 import copyreg
 import hashlib
 import pickle
@@ -16,11 +14,11 @@ import types
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from inspect import isroutine
-from typing import Any, TypeVar
+from typing import Any, ForwardRef, TypeAliasType, TypeVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -46,6 +44,8 @@ _ATTRIBUTES: dict[type, tuple[str, ...]] = {
     property: ("fget", "fset", "fdel"),
     cached_property: ("func",),
     TypeVar: ("__name__",),
+    TypeAliasType: ("__name__", "__value__"),
+    ForwardRef: ("__forward_arg__",),
 }
 
 
@@ -171,9 +171,10 @@ class _Walk:
 
     def _named(self, value: Any, name: str) -> tuple[Any, ...]:
         """Return the parts of a value of which pickle would save only the name."""
-        home = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
-        if found := self._found(value, home, name):
-            return found
+        with suppress(pickle.PicklingError):  # no module holds it under that name
+            home = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
+            if found := self._found(value, home, name):
+                return found
         is_compiled = isroutine(value) or isinstance(value, np.ufunc)
         if is_compiled and not hasattr(value, "__wrapped__"):  # as a cached function has
             raise TypeError(f"{name} is compiled, and not part of an installed library")

@@ -1,7 +1,5 @@
 """Telling an installed library, which counts by its version, from the user's own code."""
 
-from __future__ import annotations
-
 import hashlib
 import site
 import sys

@@ -1,7 +1,5 @@
 """What arrays and tables hold, without their layout in memory, which a mere copy changes."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 

@@ -1,11 +1,11 @@
 """What a user's function, class or module consists of, and what its code reads."""
 
-from __future__ import annotations
-
+import annotationlib
 import dis
 import os
 import re
 import sys
+import types
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -21,7 +21,8 @@ from skclimb._running.fingerprint.libraries import is_installed, is_library
 #: What Python itself keeps in a class or a module, and changes as it runs or as files move.
 _BOOKKEEPING = {
     *("__dict__", "__weakref__", "__slotnames__", "__module__", "__doc__", "__firstlineno__"),
-    *("__static_attributes__", "__abstractmethods__", "_abc_impl", "__annotations_cache__"),
+    *("__static_attributes__", "__abstractmethods__", "_abc_impl", "__classdictcell__"),
+    *("__annotations__", "__annotations_cache__", "__annotate__", "__annotate_func__"),
     *("__builtins__", "__spec__", "__loader__", "__file__", "__cached__", "__path__"),
     "__warningregistry__",
 }
@@ -58,13 +59,15 @@ def parts_of(definition: Any) -> Iterator[Part]:
         yield from _function_parts(definition, name)
     elif isinstance(definition, type):
         yield Part(f"the bases of {name}", (type(definition), definition.__bases__))
+        # Dataclasses and the like act on them. Names that only a type checker imports stay names.
+        hints = annotationlib.get_annotations(definition, format=annotationlib.Format.FORWARDREF)
+        yield Part(f"the annotations of {name}", hints)
         file = getattr(sys.modules.get(definition.__module__), "__file__", None) or ""
         if file.endswith(tuple(EXTENSION_SUFFIXES)) and not is_installed(file):
             yield Part(f"the compiled class {name}", Hidden())
     for key, value in sorted(getattr(definition, "__dict__", {}).items()):
-        # Python adds empty annotations when they are first asked for.
-        if key not in _BOOKKEEPING and (key != "__annotations__" or value):
-            yield Part(f"the attribute {key!r} of {name}", value)
+        if key not in _BOOKKEEPING:
+            yield Part(f"the attribute {key!r} of {name}", _resolved(value))
 
 
 def _function_parts(function: FunctionType, name: str) -> Iterator[Part]:
@@ -79,7 +82,7 @@ def _function_parts(function: FunctionType, name: str) -> Iterator[Part]:
     paths, imports = _scan(code)
     reflective = _REFLECTIVE_NAMES | (_REFLECTIVE_BUILTINS - namespace.keys())
     for path in paths:
-        root = namespace.get(path[0])
+        root = _resolved(namespace.get(path[0]))
         module = root.__name__ if isinstance(root, ModuleType) else None
         if path[-1] == "getenv" or (module, *path[1:2]) == ("os", "environ"):
             variables = {key: os.environ.get(key) for key in _texts(code)}
@@ -87,10 +90,15 @@ def _function_parts(function: FunctionType, name: str) -> Iterator[Part]:
         if (module, *path[1:2]) in _REFLECTIVE_ATTRIBUTES or path[0] in reflective:
             yield Part(f"the use of {'.'.join(path[:2])} in {name}", Hidden())
         elif path[0] in namespace:
-            key, value = _follow(path, namespace[path[0]])
+            key, value = _follow(path, root)
             yield Part(f"the global {key!r} read by {name}", value)
     for imported, names in imports:
         yield from _imported(resolve_name(imported, namespace.get("__package__")), names, name)
+
+
+def _resolved(value: Any) -> Any:
+    """Return what a `lazy import` of Python 3.15 stands for, and any other value as it is."""
+    return value.resolve() if type(value) is getattr(types, "LazyImportType", None) else value
 
 
 def _texts(code: CodeType) -> Iterator[str]:
@@ -108,7 +116,7 @@ def _follow(path: tuple[str, ...], value: Any) -> tuple[str, Any]:
     for step in path[1:]:
         if type(value) is not ModuleType or is_library(value.__name__) or step not in vars(value):
             break
-        key, value = f"{key}.{step}", vars(value)[step]
+        key, value = f"{key}.{step}", _resolved(vars(value)[step])
     return key, value
 
 
@@ -143,9 +151,7 @@ def _scan(code: CodeType) -> tuple[list[tuple[str, ...]], list[tuple[str, tuple[
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for at, step in enumerate(steps):
         if step.opname in {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}:
-            attributes = takewhile(
-                lambda after: after.opname in {"LOAD_ATTR", "LOAD_METHOD"}, steps[at + 1 :]
-            )
+            attributes = takewhile(lambda after: after.opname == "LOAD_ATTR", steps[at + 1 :])
             paths.append((step.argval, *(attribute.argval for attribute in attributes)))
         elif step.opname == "IMPORT_NAME":
             level, names = steps[at - 2].argval, steps[at - 1].argval
