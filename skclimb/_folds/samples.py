@@ -20,11 +20,15 @@ def _sample(data: Dataset, rows: np.ndarray, max_rows: int | None) -> np.ndarray
     if max_rows is None or len(rows) <= max_rows:
         return rows
     # Unlike a Generator's, this stream is the same in every release of NumPy.
-    order = np.random.RandomState(0).permutation(len(rows))
+    order: np.ndarray = np.random.RandomState(0).permutation(len(rows))
     if data.weights is not None:
-        order = order[np.argsort(data.weights[rows[order]] == 0, kind="stable")]
+        is_weightless = data.weights[rows] == 0
+        order = order[np.argsort(is_weightless[order], kind="stable")]
     chosen = np.zeros(len(rows), dtype=bool)
     if data.classes is not None:
-        chosen[order[np.unique(data.y[rows[order]], return_index=True)[1]]] = True
-    chosen[order[~chosen[order]][: max(max_rows - chosen.sum(), 0)]] = True
+        shuffled = rows[order]
+        _, firsts = np.unique(data.y[shuffled], return_index=True)
+        chosen[order[firsts]] = True
+    others = order[~chosen[order]]
+    chosen[others[: max(max_rows - chosen.sum(), 0)]] = True
     return rows[chosen]

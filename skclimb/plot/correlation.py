@@ -108,7 +108,7 @@ class ErrorCorrelationDisplay:
         order = np.lexsort((-scores, -abs(weights)))
         if len(order) > _MAX_LABELS:
             order = order[: min(np.count_nonzero(weights), _MAX_LABELS)]
-        order = order[np.isfinite(scores[order])]
+        order = order[np.isfinite(scores.take(order))]
         points = [(x[at], scores[at], short(result.names[at])) for at in order]
         label_points(ax, points, side=-1, markers=np.column_stack([x, scores])[weights != 0])
         self.ax_, self.figure_ = ax, ax.figure
