@@ -175,8 +175,9 @@ def _through_pipeline(
     own = {key: value for key, value in train.params.items() if key.partition("__")[0] in steps}
     offered = {**metadata, **train.params}
     addressed, requested = _requests(pipeline, offered)
-    # Routing stays off unless it is the only way to reach a step: TargetEncoder can fail under it.
-    if addressed is not None and not pipeline.transform_input:
+    # Routing stays off unless it is the only way to reach a step: some steps refuse it.
+    to_transform = set(pipeline.transform_input or ()) - set(Pipeline([]).transform_input)
+    if addressed is not None and not to_transform:
         routes, own = False, own | addressed
     else:
         routes, own = True, own | {name: offered[name] for name in requested}

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -138,6 +139,20 @@ def test_weights_may_be_addressed_to_the_last_step():
     addressed = clone(model).fit(X, y, ridge__sample_weight=WEIGHTS).best_score_
     assert addressed == clone(model).fit(X, y, sample_weight=WEIGHTS).best_score_
     assert addressed != model.fit(X, y).best_score_
+
+
+@pytest.mark.parametrize(
+    ("step", "params"),
+    [
+        (StandardScaler(), {"standardscaler__sample_weight": WEIGHTS}),
+        (SelectFromModel(AdaBoostRegressor(n_estimators=3, random_state=0)), {}),
+    ],
+)
+def test_earlier_steps_are_fitted_with_routing_off(step, params):
+    pipeline = make_pipeline(step, Ridge(alpha=100))
+    search = EarlyStoppingRandomSearch(pipeline, {"ridge__alpha": [100]}, cv=3).fit(X, y, **params)
+    expected = cross_val_score(pipeline, X, y, cv=3, params=params).mean()
+    assert search.best_score_ == pytest.approx(expected)
 
 
 def test_explicit_routing_requests_are_honoured():
