@@ -67,6 +67,7 @@ READERS = {
     "made dataclass": "f = dataclasses.make_dataclass('C', [('a', int, ?)])",
     "named tuple": "f = collections.namedtuple('C', 'a', defaults=[?])",
     "annotation": "A = [0, int, str][?]\nclass f:\n a: A\n b: Undefined",
+    "a function's annotation": "def f(a: [0, int, str][?], b: Undefined): pass",
     "type alias": "type A = [0, int, str][?]\ndef f(): return A.__value__",
     "generic dataclass": "@dataclasses.dataclass(slots=True)\nclass f[T]:\n"
     " a: list[T] | Undefined\n b: int = ?",

@@ -79,6 +79,9 @@ def _function_parts(function: FunctionType, name: str) -> Iterator[Part]:
             yield Part(f"the variable {key!r} read by {name}", cell.cell_contents)
     if is_library(namespace.get("__name__")):
         return
+    # Code can act on them. A worker's copy has them evaluated, and so spelt another way.
+    hints = annotationlib.get_annotations(function, format=annotationlib.Format.STRING)
+    yield Part(f"the annotations of {name}", hints, is_local=True)
     paths, imports = _scan(code)
     reflective = _REFLECTIVE_NAMES | (_REFLECTIVE_BUILTINS - namespace.keys())
     for path in paths:
