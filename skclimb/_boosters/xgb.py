@@ -70,6 +70,11 @@ class XGBoostAdapter(Adapter):
     }
 
     def space(self, estimator: Estimator, shape: Shape) -> Params:
+        if estimator.objective == "reg:normal":
+            raise ValueError(
+                "The built-in space does not suit objective='reg:normal', under which a row weighs "
+                "1 / variance in min_child_weight and reg_lambda. Pass param_distributions."
+            )
         # A row weighs 1 under squared error, and at most 1/4 under log loss.
         lightest, row = (0.03, 1 / 4) if is_classifier(estimator) else (1, 1)
         space = {
@@ -144,6 +149,9 @@ class XGBoostAdapter(Adapter):
         if booster in ("dart", "gblinear"):
             reason = "later rounds change what earlier ones learnt"
             raise unstoppable(f"booster={booster!r}", reason, "Use booster='gbtree'")
+        if estimator.objective == "binary:logitraw" and estimator.eval_metric is None:
+            reason = "XGBoost takes its margins for probabilities in the log loss"
+            raise unstoppable("objective='binary:logitraw'", reason, "Use 'binary:logistic'")
         for name in ("rate_drop", "one_drop"):
             if settings.get(name):
                 reason = "dart's later rounds rescale earlier trees"
@@ -209,11 +217,7 @@ class XGBoostAdapter(Adapter):
         leaves = cache(lambda: compat.leaves_by_tree(grown).reshape(n_grown, -1).sum(axis=1))
 
         def truncate(n_rounds: int) -> Estimator:
-            if "c" in (grown.feature_types or ()):
-                # A slice forgets the categories, by which `predict` recodes those of new rows.
-                grown.best_iteration = min(n_rounds, n_grown) - 1
-            else:
-                compat.set_booster(model, grown[: min(n_rounds, n_grown)])
+            compat.set_booster(model, grown[: min(n_rounds, n_grown)])
             model.callbacks = _other_callbacks(model) or None
             self.assign(model, {"n_estimators": int(n_rounds), "early_stopping_rounds": UNSET})
             return model

@@ -113,6 +113,7 @@ def test_fit_parameters_that_are_refused(library, name, message):
         (XGB, {"booster": "dart"}),
         (XGB, {"booster": "gblinear"}),
         (XGB, {"rate_drop": 0.1}),
+        (XGB, {"objective": "binary:logitraw"}),
         (LGBM, {"boosting_type": "dart"}),
         (LGBM, {"boosting": "dart"}),
         (CAT, {"model_shrink_rate": 0.1}),

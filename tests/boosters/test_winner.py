@@ -115,3 +115,8 @@ def test_lightgbms_raw_scores_are_not_taken_for_probabilities():
 def test_limits_on_rounds_that_cannot_be_driven_are_refused(estimator, limit):
     with pytest.raises(ValueError, match="cannot count or stop the rounds"):
         EarlyStoppingRandomSearch(estimator, {}, **{limit: 7}).fit(X, table("binary")[1])
+
+
+def test_the_built_in_space_refuses_a_normal_distribution():
+    with pytest.raises(ValueError, match="Pass param_distributions"):
+        search(XGB.make(objective="reg:normal")).fit(X, y)

@@ -160,10 +160,10 @@ def test_integer_column_names_are_matched_too(expected):
 def test_fold_models_treat_categories_as_a_plain_fit_does():
     pd = pytest.importorskip("pandas")
     frame = pd.DataFrame({"kind": pd.Categorical(np.array(list("abcd"))[(y // 7 % 4).astype(int)])})
-    search = EarlyStoppingRandomSearch(XGBRegressor(enable_categorical=True), {})
+    search = EarlyStoppingRandomSearch(XGBRegressor(), {})
     folds = [(np.arange(100), np.arange(100, 150))]
     fitted = HillClimbRegressor([search], cv=folds, predict_with="folds").fit(frame, y)
-    plain = XGBRegressor(enable_categorical=True, n_estimators=fitted.member_n_rounds_[0])
+    plain = XGBRegressor(n_estimators=fitted.member_n_rounds_[0])
     plain.fit(frame[:100], y[:100])
     recoded = frame[frame["kind"] != "a"].astype(str).astype("category")
     np.testing.assert_allclose(fitted.predict(recoded), plain.predict(recoded))
