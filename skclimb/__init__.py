@@ -6,6 +6,7 @@ from skclimb.labels import LabelEncodedClassifier
 from skclimb.result import HillClimbResult
 from skclimb.search import EarlyStoppingRandomSearch
 from skclimb.summary import Summary
+from skclimb.tables import TableEncodedBooster
 
 __version__ = "0.2.0"
 
@@ -16,5 +17,6 @@ __all__ = [
     "HillClimbResult",
     "LabelEncodedClassifier",
     "Summary",
+    "TableEncodedBooster",
     "hill_climb",
 ]

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -22,6 +22,7 @@ from skclimb._progress import Progress
 from skclimb._running.cache import Memory, open_cache
 from skclimb._running.runner import Runner
 from skclimb._seeds import Seed
+from skclimb._tables.columns import number_names, with_numbers_restored
 from skclimb._targets import as_text
 from skclimb._typing import Column, Cv, Estimator, Params, Scorer, Table
 from skclimb._wrappers import final_estimator
@@ -47,6 +48,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     n_jobs: int | None
     verbose: int
     _byte_classes: np.ndarray | None = None
+    _number_names: Sequence[Hashable] = ()
 
     def __sklearn_clone__(self) -> Self:
         return safe_clone(self)
@@ -92,6 +94,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         shape = _shape(data.X)
         if len(shape) > 1:
             self.n_features_in_ = shape[1]
+        self._number_names = number_names(data.X)
         self._columns = names = _column_names(data.X)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -117,6 +120,9 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
             return scorer(model, self._as_in_fit(X), y, **weights)
 
     def _as_in_fit(self, X: Table) -> Table:
+        return with_numbers_restored(self._in_order_of_fit(X), self._number_names)
+
+    def _in_order_of_fit(self, X: Table) -> Table:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
         names = _column_names(X)
         shape: Any = getattr(X, "shape", ())

@@ -35,12 +35,10 @@ def final_estimator(estimator: Estimator) -> Estimator:
     return estimator if link is None else final_estimator(link[1])
 
 
-def fitted_final(model: Estimator) -> Estimator:
-    """Return the final estimator of a fitted model, which may be a copy of the one it was given."""
-    if isinstance(model, TransformedTargetRegressor):
-        return fitted_final(model.regressor_)
-    link = unwrap(model)
-    return model if link is None else fitted_final(link[1])
+def reached_by_table(estimator: Estimator) -> Estimator:
+    """Return the innermost estimator that X reaches as it is: the first Pipeline, if any."""
+    link = None if isinstance(estimator, Pipeline) else unwrap(estimator)
+    return estimator if link is None else reached_by_table(link[1])
 
 
 def final_prefix(estimator: Estimator) -> str:

@@ -3,16 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skclimb._boosters.cloning import safe_clone
+from skclimb._stand_in import StandIn
 from skclimb._typing import Column, Estimator, Table
 
 
-class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class LabelEncodedClassifier(ClassifierMixin, StandIn):
     """A classifier trained on the codes 0..K-1 that answers in the original labels.
 
     skclimb puts it around an ``XGBClassifier`` whose labels are anything but those codes, so
@@ -40,9 +41,6 @@ class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
     ['yes']
     """
 
-    def __init__(self, estimator: Estimator) -> None:
-        self.estimator = estimator
-
     def fit(self, X: Table, y: Column, sample_weight: Column | None = None, **params: Any) -> Self:
         """Fit a copy of `estimator` on the codes of `y`, passing on the other arguments."""
         y = column_or_1d(y, warn=True)
@@ -62,21 +60,6 @@ class LabelEncodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
         """Predict a probability for each of `classes_`."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X, **params)
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those of `estimator` need no prefix, so `best_params_` apply as given."""
-        own = self.get_params(deep=False)
-        return super().set_params(
-            **{
-                name if name.partition("__")[0] in own else f"estimator__{name}": value
-                for name, value in params.items()
-            }
-        )
-
-    def __getattr__(self, name: str) -> Any:
-        if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):
-            return getattr(self.estimator_, name)
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

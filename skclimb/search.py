@@ -10,14 +10,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skclimb._base import CrossValidating, warn_of_unweighted
-from skclimb._boosters import find_adapter, is_booster
+from skclimb._boosters import find_adapter
 from skclimb._climb.criterion import default_scoring
 from skclimb._compat.estimators import VisualBlock
 from skclimb._folds.weights import split_off_weights
@@ -28,14 +26,14 @@ from skclimb._search.plan import Plan, check_search
 from skclimb._search.race import Race
 from skclimb._search.results import record_results
 from skclimb._search.timetable import Timetable, warn_of_lack_of_time
+from skclimb._search.winner import booster_in, input_of_booster
 from skclimb._seeds import Seed
 from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
 from skclimb._training.job import Job
 from skclimb._training.score_fold import ClimbScorer
 from skclimb._typing import Column, Cv, Estimator, Params, RandomState, Scoring, SupportsFit, Table
-from skclimb._wrappers import final_estimator, fitted_final
-from skclimb.labels import LabelEncodedClassifier
+from skclimb._wrappers import final_estimator
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
@@ -45,14 +43,6 @@ def _winner_has(method: str) -> Callable[[Any], bool]:
         return True
 
     return check
-
-
-def _only_model_in(wrapper: Estimator) -> Estimator | None:
-    """Return the one fitted model whose labels or probabilities a wrapper adjusts."""
-    if isinstance(wrapper, CalibratedClassifierCV) and len(wrapper.calibrated_classifiers_) == 1:
-        return wrapper.calibrated_classifiers_[0].estimator
-    adjusts = LabelEncodedClassifier, FixedThresholdClassifier, TunedThresholdClassifierCV
-    return wrapper.estimator_ if isinstance(wrapper, adjusts) else None
 
 
 class EarlyStoppingRandomSearch(CrossValidating):
@@ -118,7 +108,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         The winner, fitted on all rows for `best_n_rounds_` with stopping off.
     best_booster_ : estimator
         The library's own fitted model inside `best_estimator_`, for `save_model` or SHAP. It
-        takes what a Pipeline's earlier steps make of X.
+        takes `booster_input(X)`.
     best_params_ : dict
         The winner's sampled parameters, with any learning rate that `max_time` raised.
     best_score_ : float
@@ -212,7 +202,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
         Parameters
         ----------
         X : array, DataFrame, sparse matrix or list
-            Reaches the estimator as given. Rows go by position.
+            Reaches the estimator as given, except that text, dates and the like are encoded for a
+            booster that could not take them. Rows go by position.
         y : array-like
             The target.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -361,15 +352,13 @@ class EarlyStoppingRandomSearch(CrossValidating):
 
     @property
     def best_booster_(self) -> Any:
-        booster = fitted_final(self.best_estimator_)
-        while (inner := _only_model_in(booster)) is not None:
-            booster = fitted_final(inner)
-        if not is_booster(booster):
-            raise AttributeError(
-                f"The winner ends in {type(booster).__name__}, which is no booster. Use "
-                "best_estimator_."
-            )
-        return booster
+        return booster_in(self.best_estimator_)
+
+    def booster_input(self, X: Table) -> Table:
+        """Return what `best_booster_` takes for a raw table: X after any Pipeline and encoding."""
+        self._check_refitted("booster_input")
+        check_is_fitted(self)
+        return input_of_booster(self.best_estimator_, self._as_in_fit(X))
 
     def get_metadata_routing(self) -> Any:
         """Return the requests of `fit` and `score`: weights, groups and the booster's offsets."""

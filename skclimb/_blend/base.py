@@ -117,7 +117,8 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         Parameters
         ----------
         X : array, DataFrame, sparse matrix or list
-            Reaches the members as given. Rows go by position.
+            Reaches the members as given, except that text, dates and the like are encoded for a
+            booster that could not take them. Rows go by position.
         y : array-like
             The target.
         sample_weight : array-like of shape (n_samples,), default=None

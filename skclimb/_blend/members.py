@@ -12,6 +12,7 @@ from skclimb._base import warn_of_unweighted
 from skclimb._boosters import safe_clone
 from skclimb._compat.estimators import check_own_params, full_repr
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.encoded import check_table
 from skclimb._running.fingerprint.digests import passing_fingerprint
 from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
@@ -149,6 +150,7 @@ def plan_members(
 def _configured(job: Job, data: Dataset, seed: Seed, scoring: Scoring | None) -> Job:
     estimator, stopping = settle(job.estimator, seed), None
     check_fit_params(estimator, data.params_for(job.prefix))
+    check_table(data, estimator, job.prefix)
     if own_limits(estimator)[0] is not None:
         check_folds_can_rank(scoring, data)
         estimator, stopping = with_stopping(estimator, data, scoring=followed_name(scoring, data))

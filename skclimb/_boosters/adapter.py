@@ -3,7 +3,7 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, lru_cache
 from typing import Any, ClassVar
@@ -16,10 +16,13 @@ from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.links import through_link
 from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.spaces import Role, Shape
+from skclimb._tables.survey import Survey
 from skclimb._typing import Column, Estimator, Params, Table
 
 #: Few enough to halve the cost of a leaf, and enough to rank candidates as well as 256 do.
 COARSE_BINS = 32
+#: Each level takes a bin in the histogram of every node.
+MOST_LEVELS = 1000
 
 
 class Adapter(ABC):
@@ -55,6 +58,10 @@ class Adapter(ABC):
     device_param: ClassVar[str] = "device"
     #: None where fewer bins are unsafe or save nothing.
     bins_param: ClassVar[str | None] = "max_bin"
+    #: The parameter that says which columns are categories; needed only with `takes`.
+    categories_param: ClassVar[str] = ""
+    #: Whether the codes of categories must be integers, and so cannot be NaN.
+    needs_integer_codes: ClassVar[bool] = False
     default_rate: ClassVar[float]
     #: The rates that repay their time: on a noisy target, and on one with much to learn.
     steered_rates: ClassVar[tuple[float, float]] = 0.13, 0.06
@@ -254,6 +261,40 @@ class Adapter(ABC):
 
     def check_predicts(self, estimator: Estimator) -> None:  # noqa: B027
         """Raise ValueError for a classifier that would give neither labels nor probabilities."""
+
+    def takes(self, estimator: Estimator, table: Survey, categories: Collection[int]) -> bool:
+        """Return whether the library trains on a table as it is, given the declared categories."""
+        return True
+
+    def reads_table_itself(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
+        """Return whether the user has set it to read a table in a way that encoding would undo."""
+        return False
+
+    def declared_categories(
+        self, estimator: Estimator, names: list[Hashable], fit_params: Mapping[str, Any]
+    ) -> list[int]:
+        """Return the positions of the columns that the user has named as categories."""
+        given = fit_params.get(
+            self.categories_param, self.setting(estimator, self.categories_param)
+        )
+        if given is None or isinstance(given, str):  # "auto" and the like
+            return []
+        if np.asarray(given).dtype == bool:
+            return np.flatnonzero(given).tolist()
+        if unknown := [each for each in given if isinstance(each, str) and each not in names]:
+            raise ValueError(
+                f"{self.categories_param} names {unknown}, which X lacks. Remove them."
+            )
+        return [names.index(each) if isinstance(each, str) else int(each) for each in given]
+
+    def most_levels(self, estimator: Estimator) -> int | None:
+        """Return how many of a column's commonest levels an encoding keeps; None for all."""
+        return MOST_LEVELS
+
+    def with_categories(self, estimator: Estimator, is_category: list[bool]) -> Estimator:
+        """Return a copy for a matrix in which the marked columns are the codes of categories."""
+        positions = tuple(np.flatnonzero(is_category).tolist())
+        return self.replace(estimator, {self.categories_param: positions or UNSET})
 
     def suit_features(self, model: Estimator, X: Table) -> None:  # noqa: B027
         """Ready our own copy for X, in place; raise ValueError if the library would crash on X."""

@@ -2,7 +2,8 @@
 
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from numbers import Integral
 from typing import Any, ClassVar
 
 import catboost
@@ -19,6 +20,8 @@ from skclimb._boosters.fold_types import UNSET, Boosted, Boosting, Rows
 from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.spaces import Role, Shape
 from skclimb._compat import cat as compat
+from skclimb._tables.columns import Storage
+from skclimb._tables.survey import ColumnFacts, Survey
 from skclimb._typing import Estimator, Params, Table
 
 #: CatBoost's `leaf_estimation_iterations` in a long fit, where not 1, for Newton and Gradient.
@@ -59,6 +62,8 @@ class CatBoostAdapter(Adapter):
     rounds_param = "iterations"
     threads_param = "thread_count"
     device_param = "task_type"
+    categories_param = "cat_features"
+    needs_integer_codes = True
     default_rate = 0.03
     steered_rates = 0.15, 0.08
     roles: ClassVar = {
@@ -198,6 +203,18 @@ class CatBoostAdapter(Adapter):
             return None
         return "accuracy" if isinstance(estimator, catboost.CatBoostClassifier) else "r2"
 
+    def takes(self, estimator: Estimator, table: Survey, categories: Collection[int]) -> bool:
+        return all(
+            _takes_levels(column) if at in categories else _takes_numbers(column, table.library)
+            for at, column in enumerate(table.columns)
+        )
+
+    def reads_table_itself(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
+        return bool(special_columns(self, estimator, fit_params).keys() - {"cat_features"})
+
+    def most_levels(self, estimator: Estimator) -> int | None:
+        return None  # it splits on statistics of the levels
+
     def suit_features(self, model: Estimator, X: Table) -> None:
         if not nw.dependencies.is_into_dataframe(X):  # without column names it refuses tuples
             columns = special_columns(self, model, {})
@@ -221,6 +238,17 @@ class CatBoostAdapter(Adapter):
             binary = n_classes == 2 or self.setting(estimator, "target_border") is not None
             default = "Logloss" if binary else "MultiClass"
         return self.setting(estimator, "loss_function", default)
+
+
+def _takes_levels(column: ColumnFacts) -> bool:
+    crashes = column.dtype.startswith("Categorical")  # that of polars
+    return column.holds_only(str, Integral) and not column.has_gaps and not crashes
+
+
+def _takes_numbers(column: ColumnFacts, library: str) -> bool:
+    if column.storage is Storage.OBJECTS:
+        return column.casts_to_floats and (library != "polars" or str not in column.types)
+    return column.storage is Storage.NUMBERS and not (column.dtype == "boolean" and column.has_gaps)
 
 
 def _exactly(n_rounds: int) -> Params:

@@ -1,6 +1,6 @@
 """The adapter for scikit-learn's HistGradientBoosting."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +16,8 @@ from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.spaces import Role, Shape, steps
 from skclimb._compat import hist
 from skclimb._compat.scorers import scorer_for_labels
+from skclimb._tables.columns import Storage
+from skclimb._tables.survey import ColumnFacts, Survey
 from skclimb._typing import Estimator, Params
 
 #: The quantity that each loss measures, and its conversion to that quantity.
@@ -37,6 +39,7 @@ class HistAdapter(Adapter):
     patience_param = "n_iter_no_change"
     threads_param = None
     bins_param = None  # `max_bins` also limits the number of categories
+    categories_param = "categorical_features"
     default_rate = 0.1
     steered_rates = 0.08, 0.05
     roles: ClassVar = {
@@ -70,6 +73,18 @@ class HistAdapter(Adapter):
     def quantiles(self, estimator: Estimator) -> list[Quantile]:
         aims = estimator.loss == "quantile" and estimator.quantile is not None
         return [Quantile("quantile", float(estimator.quantile))] if aims else []
+
+    def takes(self, estimator: Estimator, table: Survey, categories: Collection[int]) -> bool:
+        by_dtype = "categorical_features" not in self.settings(estimator)
+        return all(
+            _takes_levels(column, estimator.max_bins)
+            if at in categories or (by_dtype and column.storage is Storage.CATEGORIES)
+            else _takes_numbers(column, table.library)
+            for at, column in enumerate(table.columns)
+        )
+
+    def most_levels(self, estimator: Estimator) -> int | None:
+        return int(estimator.max_bins)
 
     def class_weights(self, model: Estimator, train: Rows) -> dict[Any, float] | None:
         return resolve_class_weight(getattr(model, "class_weight", None), train)
@@ -117,6 +132,15 @@ class HistAdapter(Adapter):
 
     def total_leaves(self, model: Estimator) -> int:
         return sum(hist.leaves_by_round(model))
+
+
+def _takes_levels(column: ColumnFacts, max_bins: int) -> bool:
+    return column.n_levels <= max_bins and not (column.dtype == "string" and column.has_gaps)
+
+
+def _takes_numbers(column: ColumnFacts, library: str) -> bool:
+    is_temporal = column.storage in (Storage.DATES, Storage.TIMES)
+    return column.casts_to_floats or (is_temporal and library == "polars")
 
 
 def _exactly(n_rounds: int) -> Params:

@@ -1,12 +1,12 @@
 """The LightGBM adapter."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any, ClassVar
 
 import lightgbm
-import narwhals.stable.v2 as nw
 import numpy as np
 from lightgbm.callback import CallbackEnv
 from scipy.stats import loguniform, uniform
@@ -20,7 +20,9 @@ from skclimb._boosters.lgbm_curve import Monitor
 from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.spaces import Role, Shape, steps
 from skclimb._compat import lgbm as compat
-from skclimb._typing import Estimator, Params, Table
+from skclimb._tables.columns import Storage
+from skclimb._tables.survey import Survey
+from skclimb._typing import Estimator, Params
 
 
 class LightGBMAdapter(Adapter):
@@ -35,6 +37,7 @@ class LightGBMAdapter(Adapter):
     )
     raw_score_params: ClassVar = {"raw_score": True}
     resume_params = ("init_model",)
+    categories_param = "categorical_feature"
     default_rate = 0.1
     steered_rates = 0.11, 0.055
     roles: ClassVar = {
@@ -203,19 +206,24 @@ class LightGBMAdapter(Adapter):
 
         return Boosted(monitor.curve.name, lambda n: _count_leaves(booster, n_trees(n)), truncate)
 
-    def suit_features(self, model: Estimator, X: Table) -> None:
-        # LightGBM would abort the process.
-        if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
-            return
-        schema = nw.from_native(X).schema
-        names = [
-            name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum, nw.String)
-        ]
-        if names:
-            raise ValueError(
-                f"LightGBM reads categories only from pandas, and columns {names} hold categories "
-                "or text. Pass a pandas frame with dtype 'category', or encode them in a Pipeline."
-            )
+    def takes(self, estimator: Estimator, table: Survey, categories: Collection[int]) -> bool:
+        names = [str(name).replace(" ", "_") for name in table.names]
+        if len(set(names)) < len(names) or set("".join(names)) & set('[]{}":,'):
+            return False
+        if table.library == "numpy":
+            return all(each.casts_to_floats and "U" not in each.dtype for each in table.columns)
+        return all(
+            # Categories from another library would make it abort the process.
+            table.library == "pandas" and column.holds_only(str, Real)
+            if column.storage is Storage.CATEGORIES
+            else column.storage is Storage.NUMBERS and "pyarrow" not in column.dtype
+            for column in table.columns
+        )
+
+    def with_categories(self, estimator: Estimator, is_category: list[bool]) -> Estimator:
+        # Under its usual name, LightGBM would warn that it ignores the parameter.
+        positions = np.flatnonzero(is_category).tolist()
+        return self.replace(estimator, {"categorical_column": positions or UNSET})
 
     def total_leaves(self, model: Estimator) -> int:
         return _count_leaves(model.booster_, model.booster_.current_iteration())

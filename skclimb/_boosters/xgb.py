@@ -3,9 +3,10 @@
 import copy
 import json
 import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.util import find_spec
 from numbers import Integral
 from typing import Any, ClassVar, cast
 
@@ -23,6 +24,8 @@ from skclimb._boosters.quantiles import Quantile
 from skclimb._boosters.spaces import Role, Shape
 from skclimb._boosters.xgb_curve import LOGISTIC, Monitor, is_multiclass
 from skclimb._compat import xgb as compat
+from skclimb._tables.columns import Storage
+from skclimb._tables.survey import Survey
 from skclimb._typing import Column, Estimator, Params, Table
 
 #: Shallower trees have few histograms, and XGBoost's own limit holds for deeper ones.
@@ -56,6 +59,7 @@ class XGBoostAdapter(Adapter):
     )
     validation_params = ("eval_set", "sample_weight_eval_set", "base_margin_eval_set")
     resume_params = ("xgb_model",)
+    categories_param = "feature_types"
     default_rate = 0.3
     screening_share = 0.4  # steers as well as all rows do, at half the cost
     roles: ClassVar = {
@@ -114,6 +118,35 @@ class XGBoostAdapter(Adapter):
         weight = self.setting(model, "scale_pos_weight", 1)
         is_logistic = is_classifier(model) and model.objective in LOGISTIC
         return {1: weight} if weight != 1 and is_logistic and _is_binary(train) else None
+
+    def takes(self, estimator: Estimator, table: Survey, categories: Collection[int]) -> bool:
+        if table.library == "polars" and find_spec("pyarrow") is None:
+            return False
+        for column in table.columns:
+            if column.storage is Storage.CATEGORIES:
+                is_plain = column.holds_only(str, Integral) and bool not in column.types
+                is_read = is_plain and not column.dtype.startswith("Categorical")  # that of polars
+            elif table.library == "numpy":
+                is_read = column.casts_to_floats and "U" not in column.dtype
+            else:
+                is_read = column.storage is Storage.NUMBERS
+            is_infinite = column.has_infinity and not np.isinf(estimator.missing or 0)
+            if not is_read or is_infinite or set(str(column.name)) & set("[]<"):
+                return False
+        return True
+
+    def reads_table_itself(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
+        return not estimator.enable_categorical
+
+    def declared_categories(
+        self, estimator: Estimator, names: list[Hashable], fit_params: Mapping[str, Any]
+    ) -> list[int]:
+        types = self.setting(estimator, "feature_types", ())
+        return [at for at, kind in enumerate(types) if kind == "c"]
+
+    def with_categories(self, estimator: Estimator, is_category: list[bool]) -> Estimator:
+        types = ["c" if each else "q" for each in is_category]
+        return self.replace(estimator, {"feature_types": types})
 
     def settings(self, estimator: Estimator) -> Params:
         extra = getattr(estimator, "kwargs", None) or {}

@@ -3,6 +3,7 @@
 import math
 import uuid
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -10,17 +11,21 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import indexable
 
+from skclimb._boosters import find_adapter
+from skclimb._boosters.raw_tables import Needs, needs_if_refused
 from skclimb._compat.rows import count_rows, take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.kept import KeptFolds
 from skclimb._folds.splits import Split, draw_folds
+from skclimb._tables.survey import Survey, survey_table
 from skclimb._targets import (
     as_text,
     classifier_classes,
     read_for_estimator,
     read_weights,
 )
-from skclimb._typing import Column, Cv, Params, Table
+from skclimb._typing import Column, Cv, Estimator, Params, Table
+from skclimb._wrappers import reached_by_table
 
 #: Up to this many cells, a table's folds take less memory than the libraries' own code.
 LARGE_CELLS = 1_000_000
@@ -74,6 +79,10 @@ class Dataset:
     def is_large(self) -> bool:
         return is_large(self.X)
 
+    @cached_property
+    def survey(self) -> Survey | None:
+        return survey_table(self.X)
+
     @property
     def folds(self) -> tuple[int, ...]:
         return tuple(range(len(self.splits)))
@@ -85,6 +94,14 @@ class Dataset:
             for name, value in self.params.items()
             if name.startswith(prefix)
         }
+
+    def encoding_needs(self, estimator: Estimator, params: Params) -> Needs | None:
+        """Return None unless X itself reaches a booster that cannot take it."""
+        booster = reached_by_table(estimator)
+        if (adapter := find_adapter(booster)) is None:
+            return None
+        params = {name.rpartition("__")[2]: value for name, value in params.items()}
+        return needs_if_refused(adapter, booster, self.survey, params)
 
     def cut(self, value: Any, rows: np.ndarray) -> Any:
         """Return `value` at `rows` if it has an entry for each row, else unchanged."""

@@ -12,11 +12,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from skclimb._boosters import Adapter, Rows, Uncut, safe_clone
+from skclimb._boosters.raw_tables import Encoding
 from skclimb._compat.rows import take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset, is_large
 from skclimb._folds.splits import Split
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
+from skclimb._tables.survey import Survey, survey_table
 from skclimb._threads import limited
 from skclimb._typing import Column, Estimator, Table
 from skclimb._wrappers import final_estimator, rewrap, unwrap, with_final
@@ -45,7 +47,11 @@ class PreprocessedFold:
     valid: Rows | None
     #: Fitted, outermost first.
     wrappers: list[Any]
-    _by_library: BuiltOnce = field(default_factory=lambda: BuiltOnce(capacity=1))
+    #: How the rows were encoded after the wrappers, for a booster that could not take them.
+    encoding: Encoding | None = None
+    #: The twin so encoded for the latest such booster.
+    encoded: BuiltOnce = field(init=False, default_factory=lambda: BuiltOnce(capacity=1))
+    _by_library: BuiltOnce = field(init=False, default_factory=lambda: BuiltOnce(capacity=1))
 
     def shared(self, adapter: Adapter) -> BuiltOnce:
         """Return the store for what a library builds from these rows, such as bins.
@@ -58,6 +64,10 @@ class PreprocessedFold:
     def is_large(self) -> bool:
         source = self.train.source
         return is_large(source.table if isinstance(source, Uncut) else source, len(self.train_rows))
+
+    @cached_property
+    def surveys(self) -> list[Survey | None]:
+        return [survey_table(rows.X) for rows in (self.train, self.valid) if rows is not None]
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -99,7 +109,10 @@ def describe_preprocessing(
 def _drops_weightless_rows(data: Dataset, estimator: Estimator, prefix: str) -> bool:
     if data.weights is None or data.weights.all():
         return False
-    return needs_weightless_rows_dropped(estimator, data.params_for(prefix))
+    params = data.params_for(prefix)
+    return needs_weightless_rows_dropped(estimator, params) or bool(
+        data.encoding_needs(estimator, params)
+    )
 
 
 def features(

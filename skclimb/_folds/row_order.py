@@ -1,6 +1,5 @@
 """Warnings that the order of the rows does not suit the folds."""
 
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -12,12 +11,12 @@ from scipy.stats import f, spearmanr
 
 from skclimb._compat.rows import take
 from skclimb._folds.dataset import Dataset
+from skclimb._tables.values import ISO_DATE
 from skclimb._typing import Cv, Table
 
 _SAMPLED_ROWS = 200
 _LEAST_DATES = 10
 _IN_ORDER = 0.95  # the rank correlation of a date with the row's position
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d\b|\d{8}T")
 #: Runs of rows differ grossly if they explain this share of the target's variance, beyond chance.
 _GROSS_SHARE, _CHANCE = 0.05, 1e-5
 
@@ -45,7 +44,7 @@ def _find_ordered_dates(data: Dataset) -> str | None:
     for label, values in _date_like_columns(data.X, rows):
         # Dates in ISO form sort as text, whatever their type or time zone.
         texts = [str(value) for value in values if isinstance(value, str | date | np.datetime64)]
-        dates = [text for text in texts if _ISO_DATE.match(text)]
+        dates = [text for text in texts if ISO_DATE.match(text)]
         is_dated = len(dates) >= max(_LEAST_DATES, len(rows) // 2) and len(set(dates)) > 2
         if is_dated:
             ranks = np.unique(dates, return_inverse=True)[1]

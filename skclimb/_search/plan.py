@@ -13,6 +13,7 @@ from skclimb._climb.scoring import read_scoring
 from skclimb._compat.estimators import HasMethods, Interval, StrOptions, check_params
 from skclimb._compat.scorers import scorer_for_labels, scorer_parts
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.encoded import check_table
 from skclimb._folds.weights import warn_of_unweighted_scorer
 from skclimb._search.candidate import Candidate
 from skclimb._search.sampling import built_in_space, own_spaces, sample_candidates
@@ -94,6 +95,7 @@ class Plan:
         params = self._draw()
         estimators = _configured(search, params, seed)
         check_fit_params(estimators[0], data.params_for(self._template.prefix))
+        check_table(data, estimators[0], self._template.prefix)
         scorers = _scorers(search, estimators)
         #: The score that ranks candidates; None for the first or only one.
         self.primary = search.refit if isinstance(search.refit, str) else None

@@ -30,16 +30,17 @@ def built_in_space(estimator: Estimator, data: Dataset) -> Params:
             f"There is no built-in space for {type(booster).__name__}, only for gradient "
             "boosters. Pass param_distributions."
         )
-    shape = Shape(data.n_fold_rows, _has_categories(data))
+    shape = Shape(data.n_fold_rows, _has_categories(estimator, data))
     return {prefix + name: values for name, values in adapter.default_space(booster, shape).items()}
 
 
-def _has_categories(data: Dataset) -> bool:
+def _has_categories(estimator: Estimator, data: Dataset) -> bool:
     """Text counts, since a Pipeline may make categories of it."""
     if any(name.endswith(("cat_features", "categorical_feature")) for name in data.params):
         return True
     if not isinstance(frame := nw.from_native(data.X, pass_through=True), nw.DataFrame):
-        return False
+        survey = data.encoding_needs(estimator, {}) and data.survey
+        return bool(survey and not all(each.casts_to_floats for each in survey.columns))
     kinds = nw.Categorical, nw.Enum, nw.String, nw.Object
     return any(dtype in kinds for dtype in frame.schema.values())
 

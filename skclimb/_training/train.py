@@ -19,9 +19,11 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skclimb._boosters import Adapter, Boosted, Boosting, Rows, Uncut, find_adapter, safe_clone
 from skclimb._boosters.offsets import with_offsets
+from skclimb._boosters.raw_tables import encoded_booster
 from skclimb._compat.heap import release_freed_memory
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.encoded import for_booster
 from skclimb._folds.kept import Sharing
 from skclimb._folds.preprocessing import PreprocessedFold, features, preprocess
 from skclimb._folds.samples import sampled_split
@@ -36,6 +38,7 @@ from skclimb._training.subclasses import boost_by_refitting
 from skclimb._typing import Estimator
 from skclimb._wrappers import final_estimator
 from skclimb.labels import are_codes, decoding
+from skclimb.tables import TableEncodedBooster, encoding_first
 
 _PROCESS_WIDE_GENERATOR = threading.RLock()
 
@@ -105,7 +108,15 @@ class _Training:
             self.failures.append(Result(error=error, error_fold=fold))
             raise
 
-    def _preprocess(self, fold: int | None) -> PreprocessedFold:
+    def _preprocess(self, fold: int | None) -> tuple[PreprocessedFold, Estimator]:
+        """Return a fold and the final estimator, each as the other needs it."""
+        preprocessed = for_booster(self._through_wrappers(fold), self._final, self._data)
+        adapter, encoding = find_adapter(self._final), preprocessed.encoding
+        if adapter is None or encoding is None:
+            return preprocessed, self._final
+        return preprocessed, encoded_booster(adapter, encoding, self._final)
+
+    def _through_wrappers(self, fold: int | None) -> PreprocessedFold:
         job, data, n_threads = self._job, self._data, self._cores.n_threads
 
         def build() -> PreprocessedFold:
@@ -126,8 +137,8 @@ class _Training:
     def fit(self, fold: int | None) -> FoldResult:
         with self._in_fold(fold), self._cores.slots:
             start = time.perf_counter()
-            preprocessed = self._preprocess(fold)
-            model = safe_clone(self._final)
+            preprocessed, final = self._preprocess(fold)
+            model = safe_clone(final)
             train = self._encoded(preprocessed.train, preprocessed)
             if (adapter := find_adapter(model)) is not None:
                 adapter.suit_features(model, train.head)
@@ -177,7 +188,7 @@ class _Training:
 
         def boost_one(position: int) -> tuple[PreprocessedFold, Boosted]:
             with self._in_fold(folds[position]), lockstep.training(position):
-                preprocessed = self._preprocess(folds[position])
+                preprocessed, booster = self._preprocess(folds[position])
                 assert preprocessed.valid is not None
                 boosting = Boosting(
                     train=self._encoded(preprocessed.train, preprocessed),
@@ -189,7 +200,7 @@ class _Training:
                     report=partial(lockstep.report, position),
                     is_large=preprocessed.is_large,
                 )
-                return preprocessed, boost_fold(adapter, self._final, boosting)
+                return preprocessed, boost_fold(adapter, booster, boosting)
 
         def finish(position: int) -> FoldResult:
             preprocessed, trained = boosted[position]
@@ -241,9 +252,13 @@ class _Training:
         template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(preprocessed)
 
         def whole(final: Estimator) -> Estimator:
-            if classes is None:
-                return preprocessed.assemble(final, template)
-            return preprocessed.assemble(decoding(template, final, classes), template)
+            unfitted = template
+            if preprocessed.encoding is not None:
+                final = encoding_first(template, final, preprocessed.encoding)
+                unfitted = TableEncodedBooster(template)
+            if classes is not None:
+                final = decoding(unfitted, final, classes)
+            return preprocessed.assemble(final, unfitted)
 
         def model_for(rows: np.ndarray) -> Estimator:
             offsets = find_offsets(job.estimator, data.params_for(job.prefix))

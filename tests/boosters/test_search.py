@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
+from skclimb import EarlyStoppingRandomSearch
 from tests.boosters.helpers import (
     CAT,
     HIST,
@@ -264,10 +264,9 @@ def test_predicting_without_the_offsets_warns(library):
         fitted.predict(X)
 
 
-@over(LGBM, CAT)
-def test_polars_categories_that_would_crash_the_library_are_refused(library):
+def test_polars_categories_that_would_crash_catboost_are_refused():
     pl = pytest.importorskip("polars")
-    frame = pl.DataFrame({"kind": pl.Series(["a", "b"] * 20, dtype=pl.Categorical)})
-    for model in (search(library.make()), HillClimbRegressor([library.make()])):
-        with pytest.raises(ValueError, match=r"columns \['kind'\]"):
-            model.fit(frame, np.arange(40.0))
+    kinds = ["a", "b"] * 20
+    frame = pl.DataFrame({"kind": pl.Series(kinds, dtype=pl.Categorical), "text": kinds})
+    with pytest.raises(ValueError, match=r"columns \['kind'\]"):
+        search(CAT.make(text_features=["text"])).fit(frame, np.arange(40.0))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
+from xgboost import XGBRegressor
 
 import skclimb
 
@@ -47,10 +48,13 @@ def main():
         result,
         result.summary(),
     ]
-    for each in objects:
+    days = np.datetime64("2020-01-01") + np.arange(0, 270, 9).astype("timedelta64[D]")
+    raw = np.array([X[:, 0].tolist(), labels.tolist(), days.astype(str).tolist()], object).T
+    booster = skclimb.TableEncodedBooster(XGBRegressor(n_estimators=2, max_depth=2)).fit(raw, y)
+    for each, table in [*((each, X) for each in objects), (booster, raw)]:
         path = Path(__file__).parent / f"{type(each).__name__}-{skclimb.__version__}.pkl"
-        with path.open("xb") as file:  # what was stored is never replaced
-            pickle.dump((each, X, answers(each, X)), file)
+        if not path.exists():  # what was stored is never replaced
+            path.write_bytes(pickle.dumps((each, table, answers(each, table))))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,114 @@
+"""A table's columns behind one face, whichever library holds them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import count
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from skclimb._tables.values import is_missing, is_number
+from skclimb._typing import Table
+
+
+class Storage(Enum):
+    """What a column's dtype says that it holds."""
+
+    NUMBERS = auto()
+    CATEGORIES = auto()
+    DATES = auto()
+    #: Durations and times of day.
+    TIMES = auto()
+    #: Text too.
+    OBJECTS = auto()
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    #: Its position, if the table has no names.
+    name: Hashable
+    storage: Storage
+    #: A narwhals series or a NumPy array.
+    values: Any
+
+    def numbers(self) -> np.ndarray:
+        """Return stored numbers as floats, and stored dates as seconds since 1970."""
+        if self.storage is Storage.DATES:
+            return self.values.dt.timestamp("ms").cast(nw.Float64).to_numpy() / 1000
+        is_array = isinstance(self.values, np.ndarray)
+        return self.values.astype(float) if is_array else self.values.cast(nw.Float64).to_numpy()
+
+    def distinct(self) -> tuple[list[Any], np.ndarray]:
+        """Return the different values, and each row's position among them."""
+        values = self.values if isinstance(self.values, np.ndarray) else self.values.to_list()
+        positions: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            rows = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+        except TypeError:
+            raise TypeError(
+                f"Column {self.name!r} holds lists or the like, but a booster's argument must be a "
+                "table of strings, dates and numbers. Drop it, or spread it over several columns."
+            ) from None
+        return list(positions), rows
+
+
+def as_frame(X: Table) -> nw.DataFrame[Any] | None:
+    """Return None for anything else, and for a frame in which two columns share a name."""
+    with suppress(nw.exceptions.DuplicateError):
+        if isinstance(frame := nw.from_native(X, pass_through=True), nw.DataFrame):
+            return frame
+    return None
+
+
+def read_columns(X: Table) -> list[RawColumn] | None:
+    """Return the columns of a frame, a dense array or a list of rows; None for anything else."""
+    if (frame := as_frame(X)) is not None:
+        return [RawColumn(each.name, _storage(each), each) for each in frame.iter_columns()]
+    array = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+    if not isinstance(array, np.ndarray) or array.ndim != 2:
+        return None
+    storage = Storage.NUMBERS if array.dtype.kind in "biuf" else Storage.OBJECTS
+    return [RawColumn(at, storage, values) for at, values in enumerate(np.asarray(array).T)]
+
+
+def _storage(column: Any) -> Storage:
+    dtype = column.dtype
+    if dtype == nw.Unknown:  # as pandas' sparse columns are
+        kind = getattr(column.to_native().dtype, "kind", "O")
+        return Storage.NUMBERS if kind in "biuf" else Storage.OBJECTS
+    if dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean:
+        return Storage.NUMBERS
+    if dtype in (nw.Categorical, nw.Enum):
+        return Storage.CATEGORIES
+    if dtype in (nw.Date, nw.Datetime):
+        return Storage.DATES
+    return Storage.TIMES if dtype.is_temporal() else Storage.OBJECTS
+
+
+def number_names(X: Table) -> list[Hashable]:
+    """Return the names of a frame's columns of numbers."""
+    frame = as_frame(X)
+    columns = () if frame is None else frame.iter_columns()
+    return [column.name for column in columns if _storage(column) is Storage.NUMBERS]
+
+
+def with_numbers_restored(X: Table, names: Sequence[Hashable]) -> Table:
+    """Return a frame with those of `names` as floats that a None has turned into objects."""
+    if not names or (frame := as_frame(X)) is None:
+        return X
+    schema: Any = frame.schema
+    restored = []
+    for name in names:
+        if schema.get(name) in (nw.Object, nw.String, nw.Unknown):
+            column = frame.get_column(name)  # type: ignore[arg-type]
+            if _storage(column) is Storage.NUMBERS:
+                continue
+            values = [np.nan if is_missing(value) else value for value in column.to_list()]
+            if all(map(is_number, values)):
+                floats = np.array(values, dtype=float)
+                restored.append(nw.new_series(column.name, floats, backend=frame.implementation))
+    return frame.with_columns(restored).to_native() if restored else X

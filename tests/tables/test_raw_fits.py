@@ -1,0 +1,156 @@
+"""Searches and blends on a table as `read_csv` gives it."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, TableEncodedBooster
+from skclimb._folds import encoded
+from tests.boosters.helpers import CAT, HIST, LGBM, XGB, every_library, over
+
+pd = pytest.importorskip("pandas")
+rng = np.random.default_rng(0)
+N = 300
+days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 700, N), "D")
+X = pd.DataFrame(
+    {
+        "id": [f"row-{at}" for at in range(N)],
+        "shop [kind]": rng.choice(["mall", "web", "kiosk", None], N),
+        "day": days.strftime("%Y-%m-%d"),
+        "size: m2": np.where(rng.random(N) < 0.05, np.inf, rng.normal(size=N)),
+        "floor": rng.integers(0, 3, N),
+        "empty": np.nan,
+        "constant": "x",
+    }
+)
+y = (
+    3.0 * (X["shop [kind]"] == "web").to_numpy()
+    + 2 * (days.day_of_week > 4)
+    + rng.normal(0, 0.3, N)
+)
+LABELS = np.where(y > 1, "high", "low")
+
+
+def search(estimator, space=None, **options):
+    options = {"n_iter": 2, "cv": 3, "random_state": 0, "max_rounds": 40} | options
+    return EarlyStoppingRandomSearch(estimator, space, **options)
+
+
+@every_library
+@pytest.mark.parametrize("task", ["regression", "binary"])
+def test_the_winner_carries_its_encoding(library, task):
+    target = y if task == "regression" else LABELS
+    fitted = search(library.make(task)).fit(X[:240], target[:240])
+    winner = pickle.loads(pickle.dumps(fitted.best_estimator_))
+    assert winner.score(X[240:], target[240:]) > 0.85
+    assert list(winner.feature_names_in_) == list(X)
+    again = clone(winner).set_params(**fitted.best_params_)
+    scores = cross_val_score(again, X[:240], target[:240], cv=fitted.cv_)
+    assert scores.mean() == pytest.approx(fitted.best_score_)
+    assert_array_equal(again.fit(X[:240], target[:240]).predict(X), fitted.predict(X))
+    method = "predict" if task == "regression" else "predict_proba"
+    assert_array_equal(
+        getattr(fitted.best_booster_, method)(fitted.booster_input(X)), getattr(fitted, method)(X)
+    )
+
+
+@over(XGB, LGBM, HIST)
+def test_text_gives_the_model_that_prepared_categories_give(library):
+    raw = X[["shop [kind]", "floor"]].set_axis(["shop", "floor"], axis=1)
+    prepared = raw.astype({"shop": "category"})
+    fits = [search(library.make()).fit(table, y) for table in (raw, prepared)]
+    assert [type(each.best_estimator_) for each in fits] == [TableEncodedBooster, library.cls()]
+    assert_allclose(fits[0].predict(raw), fits[1].predict(prepared), rtol=1e-6)
+
+
+@every_library
+def test_single_rows_and_other_orders_of_columns(library):
+    fitted = search(library.make()).fit(X, y)
+    batch = X[:2].assign(**{"shop [kind]": ["new", None], "day": None, "size: m2": [1.0, np.nan]})
+    rows = batch.assign(**{"size: m2": pd.Series([1, None], dtype=object)}).to_dict("records")
+    for model in (fitted, fitted.best_estimator_):
+        alone = [model.predict(pd.DataFrame([row]).iloc[:, ::-1])[0] for row in rows]
+        assert_array_equal(alone, model.predict(batch))
+        with pytest.raises(ValueError, match=r"lacks the columns \['day'\]"):
+            model.predict(X.drop(columns="day"))
+
+
+@every_library
+@pytest.mark.parametrize("frames", ["pandas", "polars"])
+def test_a_none_in_a_single_row_of_numbers(library, frames):
+    frame = pytest.importorskip(frames).DataFrame
+    fitted = search(library.make()).fit(frame({"a": y, "b": X.floor.to_numpy()}), y)
+    expected = fitted.predict(frame({"a": [np.nan], "b": [1]}))
+    assert_array_equal(fitted.predict(frame({"a": [None], "b": [1]})), expected)
+
+
+def test_each_fold_learns_its_levels_once_and_from_its_training_rows(monkeypatch):
+    learnt_from = []
+
+    def spy(table, needs):
+        learnt_from.append(list(table.index))
+        return learn(table, needs)
+
+    learn = encoded.learn_encoding
+    monkeypatch.setattr(encoded, "learn_encoding", spy)
+    fitted = search(XGB.make(), {"max_depth": [1, 2, 3]}, n_iter=3, race=False, refit=False)
+    folds = [list(train) for train, _ in fitted.fit(X, y).cv_.split(X)]
+    assert sorted(learnt_from[1:]) == sorted(folds)  # after the check of the whole table
+
+
+def test_a_pipeline_gets_the_table_as_it_is_and_its_booster_what_it_can_take():
+    def without_id(table):
+        assert table.dtypes.equals(X.dtypes)
+        return table.drop(columns="id")
+
+    pipeline = make_pipeline(FunctionTransformer(without_id), XGB.make())
+    fitted = search(pipeline).fit(X, y)
+    scores = cross_val_score(fitted.best_estimator_, X, y, cv=fitted.cv_)
+    assert scores.mean() == pytest.approx(fitted.best_score_)
+    assert fitted.best_score_ > 0.85
+    assert_array_equal(fitted.best_booster_.predict(fitted.booster_input(X)), fitted.predict(X))
+
+
+def test_under_a_target_transformer():
+    fitted = search(TransformedTargetRegressor(XGB.make(), transformer=StandardScaler())).fit(X, y)
+    scores = cross_val_score(fitted.best_estimator_, X, y, cv=fitted.cv_)
+    assert scores.mean() == pytest.approx(fitted.best_score_)
+
+
+@pytest.mark.parametrize(
+    ("library", "name"), [(LGBM, "categorical_feature"), (CAT, "cat_features")], ids=str
+)
+def test_categories_declared_to_fit(library, name):
+    fitted = search(library.make()).fit(X, y, **{name: ["floor"]})
+    assert fitted.best_estimator_.encoding_["columns"][4]["levels"] == ["0", "1", "2"]
+
+
+@every_library
+def test_rows_of_weight_zero_teach_nothing(library):
+    weights = (np.arange(N) % 4 > 0).astype(float)
+    other = X.assign(**{"shop [kind]": X["shop [kind]"].where(weights > 0, "ghost")})
+    first, second = (search(library.make()).fit(each, y, weights) for each in (X, other))
+    assert_array_equal(first.predict(other), second.predict(other))
+
+
+def test_a_doubtful_column_is_named_before_any_training(monkeypatch):
+    monkeypatch.setattr(XGB.cls(), "fit", lambda *_, **__: pytest.fail("trained"))
+    with pytest.raises(ValueError, match=r"^Column 'price' looks like numbers, but '0,5'"):
+        search(XGB.make()).fit(X.assign(price=[f"{at},5" for at in range(N)]), y)
+
+
+@pytest.mark.parametrize("predict_with", ["refit", "folds"])
+def test_a_blend_of_all_boosters(predict_with):
+    members = [library.make("binary", **{library.rounds: 20}) for library in (LGBM, CAT, HIST)]
+    members.append(search(XGB.make("binary")))
+    blend = HillClimbClassifier(members, cv=3, predict_with=predict_with, random_state=0)
+    blend.fit(X[:240], LABELS[:240])
+    assert blend.member_scores_.min() > -0.3
+    assert pickle.loads(pickle.dumps(blend)).score(X[240:], LABELS[240:]) > 0.9
