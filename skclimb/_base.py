@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
 
-from skclimb._boosters import safe_clone
+from skclimb._boosters import find_adapter, safe_clone
 from skclimb._compat.rows import take
 from skclimb._folds.dataset import Dataset, build_dataset
 from skclimb._folds.row_order import warn_of_row_order
@@ -25,7 +25,8 @@ from skclimb._seeds import Seed
 from skclimb._tables.columns import number_names, with_numbers_restored
 from skclimb._targets import as_text
 from skclimb._typing import Column, Cv, Estimator, Params, Scorer, Table
-from skclimb._wrappers import final_estimator
+from skclimb._wrappers import final_estimator, reached_by_table
+from skclimb.labels import LabelEncodedClassifier
 
 COMMON_CONSTRAINTS: dict[str, Any] = {
     "cv": ["cv_object"],
@@ -117,12 +118,15 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         weights = {"sample_weight": sample_weight} if weighted else {}
         y = y if self._byte_classes is None else as_text(np.asarray(y))
         with config_context(enable_metadata_routing=False):
-            return scorer(model, self._as_in_fit(X), y, **weights)
+            return scorer(model, self._for_booster(model, self._as_in_fit(X)), y, **weights)
+
+    def _for_booster(self, model: Estimator, X: Table) -> Table:
+        """Return X with the numbers of `fit` as numbers, if a booster gets it as it is."""
+        model = reached_by_table(model)
+        model = model.estimator if isinstance(model, LabelEncodedClassifier) else model
+        return with_numbers_restored(X, self._number_names) if find_adapter(model) else X
 
     def _as_in_fit(self, X: Table) -> Table:
-        return with_numbers_restored(self._in_order_of_fit(X), self._number_names)
-
-    def _in_order_of_fit(self, X: Table) -> Table:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""
         names = _column_names(X)
         shape: Any = getattr(X, "shape", ())

@@ -358,7 +358,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         """Return what `best_booster_` takes for a raw table: X after any Pipeline and encoding."""
         self._check_refitted("booster_input")
         check_is_fitted(self)
-        return input_of_booster(self.best_estimator_, self._as_in_fit(X))
+        return input_of_booster(self.best_estimator_, self._for_winner(X))
 
     def get_metadata_routing(self) -> Any:
         """Return the requests of `fit` and `score`: weights, groups and the booster's offsets."""
@@ -372,7 +372,10 @@ class EarlyStoppingRandomSearch(CrossValidating):
         check_is_fitted(self)
         if not params:
             self._warn_of_missing_offsets()
-        return getattr(self.best_estimator_, method)(self._as_in_fit(X), **params)
+        return getattr(self.best_estimator_, method)(self._for_winner(X), **params)
+
+    def _for_winner(self, X: Table) -> Table:
+        return self._for_booster(self.best_estimator_, self._as_in_fit(X))
 
     def _warn_of_missing_offsets(self) -> None:
         if self._has_offsets:

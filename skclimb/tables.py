@@ -20,6 +20,7 @@ from skclimb._boosters.raw_tables import (
 )
 from skclimb._stand_in import StandIn
 from skclimb._tables.encoding import encoded_names, table_columns
+from skclimb._tables.kinds import KINDS_BY_STORAGE, TextKinds
 from skclimb._tables.learning import warn_of_markers
 from skclimb._typing import Column, Estimator, Table
 
@@ -39,6 +40,9 @@ class TableEncodedBooster(StandIn):
     ----------
     estimator : estimator
         A regressor or classifier of XGBoost, LightGBM, CatBoost or HistGradientBoosting.
+    text_kinds : dict, default=None
+        "number", "date" or "category" for columns of text or objects, by name. The others are
+        judged from the training rows. A search sets it, so that all folds read them alike.
 
     Attributes
     ----------
@@ -63,10 +67,17 @@ class TableEncodedBooster(StandIn):
 
     encoding_: Encoding
 
+    def __init__(self, estimator: Estimator, text_kinds: TextKinds | None = None) -> None:
+        super().__init__(estimator)
+        self.text_kinds = text_kinds
+
     def fit(self, X: Table, y: Column, sample_weight: Column | None = None, **params: Any) -> Self:
         """Learn the encoding and fit a copy of `estimator`, passing on the other arguments."""
         adapter, names = self._adapter(), [column.name for column in table_columns(X)]
-        encoding = learn_encoding(X, needs_of(adapter, self.estimator, names, params))
+        if unknown := set((self.text_kinds or {}).values()) - set(KINDS_BY_STORAGE.values()):
+            raise ValueError(f"text_kinds has {unknown}. Use 'number', 'date' or 'category'.")
+        needs = needs_of(adapter, self.estimator, names, params)
+        encoding = learn_encoding(X, needs, self.text_kinds)
         warn_of_markers(encoding["columns"])
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
@@ -138,8 +149,10 @@ class TableEncodedBooster(StandIn):
         return tags
 
 
-def encoding_first(template: Estimator, fitted: Estimator, learnt: Encoding) -> TableEncodedBooster:
-    """Wrap a booster that is already fitted on a table so encoded."""
-    wrapper = TableEncodedBooster(template)
-    wrapper.estimator_, wrapper.encoding_ = fitted, learnt
+def as_fitted(
+    unfitted: TableEncodedBooster, booster: Estimator, encoding: Encoding
+) -> TableEncodedBooster:
+    """Return a copy of the wrapper around a booster that is fitted on a table so encoded."""
+    wrapper = copy.copy(unfitted)
+    wrapper.estimator_, wrapper.encoding_ = booster, encoding
     return wrapper

@@ -263,11 +263,12 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         X, classes = self._as_in_fit(X), self.result_.classes
         predictions = []
         for name, models in self.named_estimators_.items():
+            table = self._for_booster(models[0] if isinstance(models, list) else models, X)
             if isinstance(models, list):
-                folds = (_predict(each, X, classes).astype(np.float64) for each in models)
+                folds = (_predict(each, table, classes).astype(np.float64) for each in models)
                 values = np.asarray(sum(folds)) / len(models)
             else:
-                values = _predict(models, X, classes)
+                values = _predict(models, table, classes)
             finite = np.isfinite(values)
             if not finite.all():
                 rows = np.flatnonzero(~finite.reshape(len(values), -1).all(axis=1))

@@ -1,12 +1,13 @@
 """The LightGBM adapter."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar
 
 import lightgbm
+import narwhals.stable.v2 as nw
 import numpy as np
 from lightgbm.callback import CallbackEnv
 from scipy.stats import loguniform, uniform
@@ -22,7 +23,7 @@ from skclimb._boosters.spaces import Role, Shape, steps
 from skclimb._compat import lgbm as compat
 from skclimb._tables.columns import Storage
 from skclimb._tables.survey import Survey
-from skclimb._typing import Estimator, Params
+from skclimb._typing import Estimator, Params, Table
 
 
 class LightGBMAdapter(Adapter):
@@ -220,10 +221,36 @@ class LightGBMAdapter(Adapter):
             for column in table.columns
         )
 
+    def declared_categories(
+        self, estimator: Estimator, names: list[Hashable], fit_params: Mapping[str, Any]
+    ) -> list[int]:
+        if not isinstance(own_names := fit_params.get("feature_name", "auto"), str):
+            names = list(own_names)
+        given = self.setting(estimator, self.categories_param)
+        if isinstance(given, str) and given not in ("", "auto"):  # "0,3" or "name:a,b"
+            entries = given.removeprefix("name:").split(",")
+            listed = entries if given.startswith("name:") else list(map(int, entries))
+            fit_params = {self.categories_param: listed, **fit_params}
+        return super().declared_categories(estimator, names, fit_params)
+
     def with_categories(self, estimator: Estimator, is_category: list[bool]) -> Estimator:
         # Under its usual name, LightGBM would warn that it ignores the parameter.
         positions = np.flatnonzero(is_category).tolist()
         return self.replace(estimator, {"categorical_column": positions or UNSET})
+
+    def suit_features(self, model: Estimator, X: Table) -> None:
+        # LightGBM would abort the process.
+        if not nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_pandas_dataframe(X):
+            return
+        schema = nw.from_native(X).schema
+        names = [
+            name for name, dtype in schema.items() if dtype in (nw.Categorical, nw.Enum, nw.String)
+        ]
+        if names:
+            raise ValueError(
+                f"LightGBM reads categories only from pandas, and columns {names} hold categories "
+                "or text. Pass a pandas frame with dtype 'category', or encode them in a Pipeline."
+            )
 
     def total_leaves(self, model: Estimator) -> int:
         return _count_leaves(model.booster_, model.booster_.current_iteration())

@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 from skclimb._boosters.adapter import Adapter
 from skclimb._tables.columns import as_frame
 from skclimb._tables.encoding import category_mask, encode, encoded_names, table_columns
+from skclimb._tables.kinds import TextKinds
 from skclimb._tables.learning import ColumnCode, learn_codes
 from skclimb._tables.survey import Survey
 from skclimb._typing import Estimator, Params, Table
@@ -42,15 +43,17 @@ def needs_if_refused(
     adapter: Adapter, booster: Estimator, survey: Survey | None, fit_params: Mapping[str, Any]
 ) -> Needs | None:
     """Return None for a table that the booster takes as it is."""
-    if survey is None or adapter.reads_table_itself(booster, fit_params):
+    is_own_work = adapter.is_overridden(booster, "fit")  # which may well deal with the text
+    if survey is None or is_own_work or adapter.reads_table_itself(booster, fit_params):
         return None
     needs = needs_of(adapter, booster, survey.names, fit_params)
     return None if adapter.takes(booster, survey, needs.categories) else needs
 
 
-def learn_encoding(X: Table, needs: Needs) -> Encoding:
+def learn_encoding(X: Table, needs: Needs, text_kinds: TextKinds | None) -> Encoding:
+    columns = table_columns(X)
     return {
-        "columns": learn_codes(table_columns(X), needs.categories, needs.most_levels),
+        "columns": learn_codes(columns, text_kinds or {}, needs.categories, needs.most_levels),
         "has_names": as_frame(X) is not None,
         "is_pandas": nw.dependencies.is_pandas_dataframe(X),
     }

@@ -130,13 +130,13 @@ class XGBoostAdapter(Adapter):
                 is_read = column.casts_to_floats and "U" not in column.dtype
             else:
                 is_read = column.storage is Storage.NUMBERS
-            is_infinite = column.has_infinity and not np.isinf(estimator.missing or 0)
-            if not is_read or is_infinite or set(str(column.name)) & set("[]<"):
+            if not is_read or column.has_infinity or set(str(column.name)) & set("[]<"):
                 return False
         return True
 
     def reads_table_itself(self, estimator: Estimator, fit_params: Mapping[str, Any]) -> bool:
-        return not estimator.enable_categorical
+        missing = self.setting(estimator, "missing", np.nan)  # it must be no level's code
+        return not estimator.enable_categorical or missing >= 0 or missing == -np.inf
 
     def declared_categories(
         self, estimator: Estimator, names: list[Hashable], fit_params: Mapping[str, Any]

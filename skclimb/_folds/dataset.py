@@ -17,6 +17,8 @@ from skclimb._compat.rows import count_rows, take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.kept import KeptFolds
 from skclimb._folds.splits import Split, draw_folds
+from skclimb._tables.encoding import table_columns
+from skclimb._tables.kinds import TextKinds, find_text_kinds
 from skclimb._tables.survey import Survey, survey_table
 from skclimb._targets import (
     as_text,
@@ -82,6 +84,11 @@ class Dataset:
     @cached_property
     def survey(self) -> Survey | None:
         return survey_table(self.X)
+
+    @cached_property
+    def text_kinds(self) -> TextKinds:
+        """Like dtypes, they are the whole table's: a fold on its own might be read another way."""
+        return find_text_kinds(table_columns(self.X))
 
     @property
     def folds(self) -> tuple[int, ...]:

@@ -18,11 +18,11 @@ from skclimb._typing import Estimator
 def check_table(data: Dataset, estimator: Estimator, prefix: str) -> None:
     """Find before any training what a booster's encoding would refuse, or warn of."""
     if (needs := data.encoding_needs(estimator, data.params_for(prefix))) is not None:
-        warn_of_markers(learn_encoding(data.X, needs)["columns"])
+        warn_of_markers(learn_encoding(data.X, needs, data.text_kinds)["columns"])
 
 
 def for_booster(fold: PreprocessedFold, final: Estimator, data: Dataset) -> PreprocessedFold:
-    """Return the fold itself, or its encoded twin, which boosters with like needs share."""
+    """Return the fold itself, or its encoded twin, which the candidates of a search share."""
     if (adapter := find_adapter(final)) is None:
         return fold
     is_as_given = isinstance(fold.train.source, Uncut)
@@ -32,7 +32,8 @@ def for_booster(fold: PreprocessedFold, final: Estimator, data: Dataset) -> Prep
         return fold
 
     def build() -> PreprocessedFold:
-        encoding = learn_encoding(fold.train.X, needs)
+        text_kinds = data.text_kinds if is_as_given else None
+        encoding = learn_encoding(fold.train.X, needs, text_kinds)
         if not is_as_given:  # else `check_table` has warned
             warn_of_markers(encoding["columns"])
 
@@ -41,6 +42,8 @@ def for_booster(fold: PreprocessedFold, final: Estimator, data: Dataset) -> Prep
             return Rows(X, rows.y, encoded_params(adapter, rows.params))
 
         valid = fold.valid and encoded(fold.valid)
-        return replace(fold, train=encoded(fold.train), valid=valid, encoding=encoding)
+        return replace(
+            fold, train=encoded(fold.train), valid=valid, encoding=encoding, text_kinds=text_kinds
+        )
 
     return fold.encoded(needs, build)

@@ -18,6 +18,7 @@ from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset, is_large
 from skclimb._folds.splits import Split
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
+from skclimb._tables.kinds import TextKinds
 from skclimb._tables.survey import Survey, survey_table
 from skclimb._threads import limited
 from skclimb._typing import Column, Estimator, Table
@@ -49,6 +50,8 @@ class PreprocessedFold:
     wrappers: list[Any]
     #: How the rows were encoded after the wrappers, for a booster that could not take them.
     encoding: Encoding | None = None
+    #: What that encoding was told of the columns of text.
+    text_kinds: TextKinds | None = None
     #: The twin so encoded for the latest such booster.
     encoded: BuiltOnce = field(init=False, default_factory=lambda: BuiltOnce(capacity=1))
     _by_library: BuiltOnce = field(init=False, default_factory=lambda: BuiltOnce(capacity=1))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import count
+from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -39,8 +40,11 @@ class RawColumn:
         """Return stored numbers as floats, and stored dates as seconds since 1970."""
         if self.storage is Storage.DATES:
             return self.values.dt.timestamp("ms").cast(nw.Float64).to_numpy() / 1000
-        is_array = isinstance(self.values, np.ndarray)
-        return self.values.astype(float) if is_array else self.values.cast(nw.Float64).to_numpy()
+        if isinstance(self.values, np.ndarray):
+            return self.values.astype(float)
+        # Only a cast makes NaN of a missing flag, but Arrow refuses to cast large integers.
+        is_flags = self.values.dtype == nw.Boolean
+        return (self.values.cast(nw.Float64) if is_flags else self.values).to_numpy().astype(float)
 
     def distinct(self) -> tuple[list[Any], np.ndarray]:
         """Return the different values, and each row's position among them."""
@@ -97,7 +101,7 @@ def number_names(X: Table) -> list[Hashable]:
 
 
 def with_numbers_restored(X: Table, names: Sequence[Hashable]) -> Table:
-    """Return a frame with those of `names` as floats that a None has turned into objects."""
+    """Return a frame in which those of `names` that a None has made objects are numbers."""
     if not names or (frame := as_frame(X)) is None:
         return X
     schema: Any = frame.schema
@@ -109,6 +113,7 @@ def with_numbers_restored(X: Table, names: Sequence[Hashable]) -> Table:
                 continue
             values = [np.nan if is_missing(value) else value for value in column.to_list()]
             if all(map(is_number, values)):
-                floats = np.array(values, dtype=float)
-                restored.append(nw.new_series(column.name, floats, backend=frame.implementation))
+                are_whole = all(isinstance(value, Integral) for value in values)
+                numbers = np.array(values, dtype=int if are_whole else float)
+                restored.append(nw.new_series(column.name, numbers, backend=frame.implementation))
     return frame.with_columns(restored).to_native() if restored else X

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from skclimb._tables.columns import RawColumn, as_frame, read_columns
-from skclimb._tables.learning import DAY, ColumnCode, convert, warn_of_strays
+from skclimb._tables.kinds import convert
+from skclimb._tables.learning import DAY, ColumnCode, warn_of_strays
 from skclimb._tables.values import as_level, as_number, is_number
 from skclimb._typing import Table
 
 #: Stands for infinity, and leaves room in 32 bits for a split beyond it.
 _LARGEST = 1e37
+_FLAGS = {"false": 0.0, "true": 1.0}
 #: What XGBoost or LightGBM refuses in a column's name.
 _UNSAFE = re.compile(r'[\[\]<{}":,\r\n]')
 
@@ -73,9 +75,11 @@ def _level_codes(column: RawColumn, levels: list[str]) -> np.ndarray:
     values, rows = column.distinct()
     by_text = {level: code for code, level in enumerate(levels)}
     codes = [by_text.get(as_level(value)) for value in values]
-    # Read on its own, a row with the level "007" or "1.50" holds a number.
+    # Read on its own, a row with the level "007", "1.50" or "TRUE" holds a number.
     if numbers := [at for at, code in enumerate(codes) if code is None and is_number(values[at])]:
-        by_number = {as_number(level): code for level, code in by_text.items()}
+        by_number = {
+            _FLAGS.get(level.lower(), as_number(level)): code for level, code in by_text.items()
+        }
         for at in numbers:
             codes[at] = by_number.get(float(values[at]))
     return np.array(codes, dtype=float)[rows]

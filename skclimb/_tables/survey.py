@@ -57,10 +57,10 @@ def _facts(column: RawColumn) -> ColumnFacts:
         return facts(casts_to_floats=False)
     if column.storage is Storage.NUMBERS:
         numbers = column.numbers()
-        dtype_of = (
-            column.values.dtype if not isinstance(column.values, np.ndarray) else nw.Float64()
+        is_series = not isinstance(column.values, np.ndarray)
+        are_whole = is_series and (
+            column.values.dtype.is_integer() or column.values.dtype == nw.Boolean
         )
-        are_whole = dtype_of.is_integer() or dtype_of == nw.Boolean
         return facts(
             has_infinity=_has_infinity(numbers),
             has_gaps=bool(np.isnan(numbers).any()),

@@ -9,10 +9,15 @@ from typing import Any
 import numpy as np
 
 ISO_DATE = re.compile(r"\d{4}[-/]\d\d\b|\d{8}T")
-_TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+_CLOCK = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 #: As people write them, in forms that differ from country to country: "1,5", "$1,200", "3/4/21".
-_LOCAL_NUMBER = re.compile(r"[-+$€£¥<> ]*\d+([,.' ]\d{3})*([,.]\d+)? ?[%$€£¥]?")
-_LOCAL_DATE = re.compile(r"\d\d?([/.-])\d\d?\1(\d{4}|\d\d)( .*)?|\d{4}/\d\d?/\d\d?( .*)?")
+_LOCAL_NUMBER = re.compile(r"[-+$€£¥<>\s]*\d+([,.'\s]\d{3})*([,.]\d+)?\s?[%$€£¥]?")
+_LOCAL_DATE = re.compile(
+    r"(\d\d?([/.-])\d\d?\2(\d{4}|\d\d)|\d{4}[/.-]\d\d?[/.-]\d\d?"
+    r"|(\d\d?\W)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W(\d\d?\W+)?\d{2,4})"
+    r"([ T].*)?",
+    re.IGNORECASE,
+)
 
 
 def is_missing(value: Any) -> bool:
@@ -36,18 +41,18 @@ def as_number(value: Any) -> float | None:
     if not isinstance(value, str | time):
         return None
     text = str(value).strip()
-    if clock := _TIME_OF_DAY.fullmatch(text):
-        hours, minutes, seconds = map(float, clock.groups("0"))
-        return 3600 * hours + 60 * minutes + seconds
+    if clock := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds = map(float, clock.groups("0"))
+        return ((24 * days + hours) * 60 + minutes) * 60 + seconds
     try:
-        return float(text)
+        return None if "_" in text else float(text)  # Python reads "3_12" as 312
     except ValueError:
         return None
 
 
 def as_date(value: Any) -> float | None:
     """Return the seconds since 1970 of a date, typed or as ISO text; None for anything else."""
-    text = str(value).strip().replace("/", "-")
+    text = str(value).strip().removesuffix(" UTC").replace("/", "-")
     if not ISO_DATE.match(text):
         return None
     try:

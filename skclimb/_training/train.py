@@ -38,7 +38,7 @@ from skclimb._training.subclasses import boost_by_refitting
 from skclimb._typing import Estimator
 from skclimb._wrappers import final_estimator
 from skclimb.labels import are_codes, decoding
-from skclimb.tables import TableEncodedBooster, encoding_first
+from skclimb.tables import TableEncodedBooster, as_fitted
 
 _PROCESS_WIDE_GENERATOR = threading.RLock()
 
@@ -254,8 +254,8 @@ class _Training:
         def whole(final: Estimator) -> Estimator:
             unfitted = template
             if preprocessed.encoding is not None:
-                final = encoding_first(template, final, preprocessed.encoding)
-                unfitted = TableEncodedBooster(template)
+                unfitted = TableEncodedBooster(template, preprocessed.text_kinds or None)
+                final = as_fitted(unfitted, final, preprocessed.encoding)
             if classes is not None:
                 final = decoding(unfitted, final, classes)
             return preprocessed.assemble(final, unfitted)

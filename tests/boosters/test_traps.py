@@ -130,6 +130,12 @@ def test_lightgbm_rounds_that_find_no_split():
     assert 1 < cut.booster_.current_iteration() < 20
 
 
+def test_lightgbm_polars_categories_are_refused():
+    X, y = table()
+    with pytest.raises(ValueError, match=r"only from pandas.*'x0', 'x1'"):
+        Fold(with_categories(X, "polars"), y).run(prepare(LGBM.make()))
+
+
 def test_lightgbm_two_classes_under_a_multiclass_objective():
     fold = Fold(*table("binary"))
     estimator = prepare(LGBM.make("binary", objective="multiclass", num_class=2))

@@ -58,6 +58,7 @@ PANDAS = {
     "zoned": (MOMENTS, "datetime64[us, Asia/Tokyo]"),
     "periods": (MOMENTS, "period[D]"),
     "arrow integers": (GAPPED_INTEGERS, "int64[pyarrow]"),
+    "large arrow integers": ([2**60 + 2**50 * value for value in INTEGERS], "int64[pyarrow]"),
     "arrow days": (DAYS, "date32[pyarrow]"),
 }
 NAMES = ["x[0]", "a<b", "a:b", "a,b", 'a"b', "a b"]

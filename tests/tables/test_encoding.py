@@ -29,7 +29,10 @@ def kind(values):
     return fitted(values)[0].encoding_["columns"][0]["kind"]
 
 
-@pytest.mark.parametrize("form", [None, "%Y-%m-%d %H:%M:%S", "%Y%m%dT%H%M%S", "%Y/%m/%d %H:%M:%S"])
+@pytest.mark.parametrize(
+    "form",
+    [None, "%Y-%m-%d %H:%M:%S", "%Y%m%dT%H%M%S", "%Y-%m-%d %H:%M:%S UTC", "%Y/%m/%d %H:%M:%S"],
+)
 def test_the_parts_of_dates(form):
     dates = pd.Series(pd.to_datetime(rng.integers(-1e9, 2e9, 200), unit="s"))
     dates[3] = pd.NaT
@@ -83,6 +86,8 @@ def test_markers_among_numbers_are_named_and_count_as_missing(marker):
         ([f"${amount * 100:,.0f}" for amount in AMOUNTS], r"\$\d+"),
         ([*AMOUNTS.astype(str), ">900"], ">900"),
         (pd.date_range("2020-01-01", periods=200).strftime("%d/%m/%Y"), "01/01/2020"),
+        (pd.date_range("2020-01-01", periods=200).strftime("%d %b %Y"), "01 Jan 2020"),
+        ([f"1\N{NO-BREAK SPACE}{at},5" for at in range(100, 300)], "1"),
     ],
 )
 def test_what_cannot_safely_be_read_is_refused_unless_it_is_called_categories(values, sample):
@@ -99,6 +104,9 @@ def test_what_cannot_safely_be_read_is_refused_unless_it_is_called_categories(va
         (["1", "2", "5+"] * 20, "category"),
         ([f"{at:05}" for at in range(100)] * 2, "category"),
         ([f"10.0.{at}.1" for at in range(100)] * 2, "category"),
+        (["05", *AMOUNTS.astype(str)], "number"),
+        (pd.to_timedelta(AMOUNTS.round(), "h").astype(str), "number"),
+        ([f"{at}_1" for at in range(100)] * 2, "category"),
         ([None] * 20, "empty"),
     ],
 )
@@ -107,7 +115,7 @@ def test_numerals_that_are_labels_stay_categories(values, expected):
 
 
 def test_a_row_read_on_its_own_is_encoded_as_in_the_whole_file():
-    lines = ["007,1.5,True,2020-01-01,", "A1,,,,", "1.50,2,False,2020-05-01,", ",3,True,,"]
+    lines = ["007,1.5,True,2020-01-01,", "TRUE,,,,", "1.50,2,False,2020-05-01,", ",3,True,,"]
 
     def read(rows):
         return pd.read_csv(io.StringIO("\n".join(["code,size,flag,day,empty", *rows])))

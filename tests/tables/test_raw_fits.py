@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
@@ -94,9 +94,9 @@ def test_a_none_in_a_single_row_of_numbers(library, frames):
 def test_each_fold_learns_its_levels_once_and_from_its_training_rows(monkeypatch):
     learnt_from = []
 
-    def spy(table, needs):
+    def spy(table, *args):
         learnt_from.append(list(table.index))
-        return learn(table, needs)
+        return learn(table, *args)
 
     learn = encoded.learn_encoding
     monkeypatch.setattr(encoded, "learn_encoding", spy)
@@ -154,3 +154,58 @@ def test_a_blend_of_all_boosters(predict_with):
     blend.fit(X[:240], LABELS[:240])
     assert blend.member_scores_.min() > -0.3
     assert pickle.loads(pickle.dumps(blend)).score(X[240:], LABELS[240:]) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:Column 'odd' holds numbers as text")
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["?", *y[1:]],
+        ["?", *(str(at % 12) for at in range(1, N))],
+        ["40+", *(str(at % 39) for at in range(1, N))],
+    ],
+)
+def test_every_fold_reads_a_column_as_the_whole_table_does(values):
+    table = pd.DataFrame({"odd": values, "floor": X.floor})
+    fitted = search(XGB.make(), cv=2).fit(table, y)
+    folds = cross_validate(fitted.best_estimator_, table, y, cv=fitted.cv_, return_estimator=True)
+    assert folds["test_score"].mean() == pytest.approx(fitted.best_score_)
+    models = [fitted.best_estimator_, *folds["estimator"]]
+    assert len({model.encoding_["columns"][0]["kind"] for model in models}) == 1
+
+
+def test_a_subclass_with_its_own_fit_gets_the_table_as_it_is():
+    def is_web(table):
+        return (table[["shop [kind]"]] == "web").to_numpy(float)
+
+    class Own(XGB.cls()):
+        def fit(self, X, y):
+            return super().fit(is_web(X), y)
+
+        def predict(self, X):
+            return super().predict(is_web(X))
+
+    fitted = search(Own(), {"max_depth": [1]}, n_iter=1).fit(X, y)
+    assert type(fitted.best_estimator_) is Own
+    assert fitted.best_score_ > 0.5
+
+
+@pytest.mark.parametrize("library", [XGB, CAT], ids=str)
+def test_a_row_of_objects_keeps_its_integers(library):
+    table = pd.DataFrame({"floor": X.floor, "size": y})
+    declared = {"cat_features": ["floor"]} if library is CAT else {}
+    fitted = search(library.make(**declared)).fit(table, y)
+    assert_array_equal(fitted.predict(table[:1].astype(object)), fitted.predict(table[:1]))
+
+
+def test_a_pipeline_predicts_from_the_table_as_it_is():
+    seen = []
+    step = FunctionTransformer(lambda table: seen.append(table) or table.astype(float))
+    row = X[["floor"]][:1].astype(object)
+    search(make_pipeline(step, XGB.make())).fit(X[["floor"]], y).predict(row)
+    assert seen[-1] is row
+
+
+def test_lightgbm_categories_declared_as_text():
+    fitted = search(LGBM.make(categorical_column="4")).fit(X, y)
+    assert fitted.best_estimator_.encoding_["columns"][4]["kind"] == "category"
