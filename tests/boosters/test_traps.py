@@ -309,3 +309,10 @@ def test_catboost_lists_and_dicts_become_clonable_and_mean_the_same(params):
     expected = CAT.make(**params, **common, silent=True, allow_writing_files=False).fit(X, y)
     ours = clone(prepare(CAT.make(**params, **common))).fit(X, y)
     assert_array_equal(ours.predict(X), expected.predict(X))
+
+
+def test_lightgbm_categories_by_the_names_given_to_an_array():
+    X, y = table()
+    X[:, 0] = np.digitize(X[:, 0], [-1, 0, 1])
+    named = {"feature_name": list("abcde"), "categorical_feature": ["a"]}
+    Fold(X, y, common=named).assert_cut_equals_refit(prepare(LGBM.make()))
