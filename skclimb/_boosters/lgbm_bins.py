@@ -52,5 +52,5 @@ def _bin(adapter: Adapter, model: Estimator, boosting: Boosting) -> Binned:
         init_score=valid.params.get("init_score"),
         params=dict(datasets[0].params or {}),
     )
-    held_out.set_feature_name(params.get("feature_name", "auto"))  # categories may go by them
+    held_out.set_feature_name(train.params.get("feature_name", "auto"))  # categories may go by them
     return Binned(datasets[0], held_out.construct(), compat.learnt_from_rows(probe, before))
