@@ -241,7 +241,7 @@ class CatBoostAdapter(Adapter):
 
 
 def _takes_levels(column: ColumnFacts) -> bool:
-    crashes = column.dtype.startswith("Categorical")  # that of polars
+    crashes = column.is_polars_categorical
     return column.holds_only(str, Integral) and not column.has_gaps and not crashes
 
 

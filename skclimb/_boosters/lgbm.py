@@ -212,7 +212,7 @@ class LightGBMAdapter(Adapter):
         if len(set(names)) < len(names) or set("".join(names)) & set('[]{}":,'):
             return False
         if table.library == "numpy":
-            return all(each.casts_to_floats and "U" not in each.dtype for each in table.columns)
+            return all(column.is_read_from_array for column in table.columns)
         return all(
             # Categories from another library would make it abort the process.
             table.library == "pandas" and column.holds_only(str, Real)

@@ -125,9 +125,9 @@ class XGBoostAdapter(Adapter):
         for column in table.columns:
             if column.storage is Storage.CATEGORIES:
                 is_plain = column.holds_only(str, Integral) and bool not in column.types
-                is_read = is_plain and not column.dtype.startswith("Categorical")  # that of polars
+                is_read = is_plain and not column.is_polars_categorical
             elif table.library == "numpy":
-                is_read = column.casts_to_floats and "U" not in column.dtype
+                is_read = column.is_read_from_array
             else:
                 is_read = column.storage is Storage.NUMBERS
             if not is_read or column.has_infinity or set(str(column.name)) & set("[]<"):

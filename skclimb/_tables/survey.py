@@ -25,6 +25,15 @@ class ColumnFacts(NamedTuple):
     types: frozenset[type] = frozenset({object})
     n_levels: int = 0
 
+    @property
+    def is_polars_categorical(self) -> bool:
+        return self.dtype.startswith("Categorical")
+
+    @property
+    def is_read_from_array(self) -> bool:
+        """Whether XGBoost and LightGBM read it from an array: they cast objects, but not text."""
+        return self.casts_to_floats and "U" not in self.dtype
+
     def holds_only(self, *types: type) -> bool:
         return all(issubclass(own, types) for own in self.types)
 
@@ -40,7 +49,7 @@ class Survey(NamedTuple):
 
 
 def survey_table(X: Table) -> Survey | None:
-    """Return None for a table that needs no encoding, or that no encoding would help."""
+    """Return None for an array of finite numbers, and for what has no columns to read."""
     if isinstance(X, np.ndarray) and X.dtype.kind not in "OUM" and not _has_infinity(X):
         return None
     if (columns := read_columns(X)) is None:
