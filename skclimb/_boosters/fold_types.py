@@ -70,6 +70,8 @@ class Boosting:
     report: Callable[[float, float], bool]
     #: Whether the fold is so large that saving memory is worth a little time.
     is_large: bool = False
+    #: False if the model is only scored, and so may go on holding its training rows.
+    is_kept: bool = True
 
 
 class Boosted(NamedTuple):
@@ -77,7 +79,7 @@ class Boosted(NamedTuple):
 
     #: The name of the curve: the scorer's where it was followed, else the library's for it.
     metric: str
-    #: Leaves in the first n rounds: a cost that does not depend on the clock.
+    #: Leaves in the first n rounds: a cost that does not depend on the clock. Ask before the cut.
     count_leaves: Callable[[int], int]
     #: The fitted estimator that `with_rounds(estimator, n).fit` would give. Call it once.
     truncate: Callable[[int], Estimator]

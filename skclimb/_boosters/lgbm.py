@@ -199,9 +199,13 @@ class LightGBMAdapter(Adapter):
             return kept[min(n_rounds, len(kept) - 1)]
 
         def truncate(n_rounds: int) -> Estimator:
-            cut = lightgbm.Booster(model_str=booster.model_to_string(n_trees(n_rounds)))
-            cut.params = {k: v for k, v in params.items() if k not in ("metric", "num_threads")}
-            compat.set_booster(model, cut)
+            if boosting.is_kept:  # the trip through text takes a tenth of the training's time
+                cut = lightgbm.Booster(model_str=booster.model_to_string(n_trees(n_rounds)))
+                cut.params = {k: v for k, v in params.items() if k not in ("metric", "num_threads")}
+                compat.set_booster(model, cut)
+            else:
+                for _ in range(booster.current_iteration() - n_trees(n_rounds)):
+                    booster.rollback_one_iter()
             self.assign(model, {self.rounds_param: int(n_rounds), self.patience_param: UNSET})
             return model
 

@@ -199,6 +199,7 @@ class _Training:
                     shared=partial(self._shared, preprocessed.shared(adapter)),
                     report=partial(lockstep.report, position),
                     is_large=preprocessed.is_large,
+                    is_kept=self._job.keep_models,
                 )
                 return preprocessed, boost_fold(adapter, booster, boosting)
 

@@ -131,7 +131,9 @@ class Fold:
                 self.built[key] = build()
             return self.built[key]
 
-    def run(self, estimator, scoring=None, stop=8, max_rounds=1000, n_threads=1, each=None):
+    def run(
+        self, estimator, scoring=None, stop=8, max_rounds=1000, n_threads=1, each=None, **options
+    ):
         """Return the trained booster and its curve."""
         curve = []
 
@@ -145,7 +147,7 @@ class Fold:
             return len(curve) < stop
 
         boosting = Boosting(
-            self.train, self.valid, max_rounds, scoring, n_threads, self.shared, report
+            self.train, self.valid, max_rounds, scoring, n_threads, self.shared, report, **options
         )
         return boost_fold(find_adapter(estimator), estimator, boosting), curve
 
@@ -159,4 +161,7 @@ class Fold:
         cut, refit = trained.truncate(n_rounds), self.refit(estimator, n_rounds)
         assert type(cut) is type(estimator)
         assert_array_equal(response(cut, self.valid.X), response(refit, self.valid.X))
+        if type(estimator).__module__.startswith("lightgbm"):  # which cuts such a model another way
+            scored = self.run(estimator, **options, is_kept=False)[0].truncate(n_rounds)
+            assert_array_equal(response(scored, self.valid.X), response(refit, self.valid.X))
         return cut, curve
