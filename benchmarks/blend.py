@@ -1,9 +1,9 @@
-"""Search to blend in one fit, against the tuned booster, stacking, FLAML and AutoGluon.
+"""Search to blend in one fit, against the tuned booster and stacking.
 
     python -m benchmarks.blend DATA [--tables ...] [--max-rows N] [--log results.jsonl]
 
-Needs `flaml[automl]` and `autogluon.tabular`. With `--log`, each table's figures are appended to
-a file and the report covers the whole file, so tables can be run one at a time.
+With `--log`, each table's figures are appended to a file and the report covers the whole file, so
+tables can be run one at a time.
 """
 
 import argparse
@@ -13,15 +13,22 @@ import time
 import warnings
 from pathlib import Path
 
-import pandas as pd
-from autogluon.tabular import TabularPredictor
-from flaml import AutoML
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    StackingClassifier,
+    StackingRegressor,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
-from benchmarks.recipe import cheap_members, recipe
 from benchmarks.tables import TABLES, geometric_mean, load, verdict
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor
 
@@ -37,67 +44,29 @@ COMPARISONS = [
     ("folds", "blend", "seconds", None),
     ("fixed blend", "fixed stacking", "loss", None),
     ("fixed blend", "fixed stacking", "seconds", None),
-    ("recipe", "flaml", "loss", 1.0),
-    ("recipe", "flaml", "seconds", None),
-    ("recipe", "autogluon", "loss", None),
-    ("recipe", "autogluon", "seconds", None),
 ]
 
 
-def as_frame(X):
-    return pd.DataFrame(X).add_prefix("x")
+def cheap_members(classify):
+    """Models that err differently from boosters, and train in a moment."""
 
+    def scaled(*steps):
+        return make_pipeline(SimpleImputer(), StandardScaler(), *steps)
 
-class Flaml:
-    def __init__(self, table, seconds, seed):
-        self.automl = AutoML(
-            task="classification" if table.is_classification else "regression",
-            metric="log_loss" if table.is_classification else "rmse",
-            time_budget=seconds,
-            n_jobs=CORES,
-            seed=seed,
-            verbose=0,
-        )
+    def linear():
+        return LogisticRegression(alpha=0.1, max_iter=300) if classify else RidgeCV()
 
-    def fit(self, X, y):
-        self.automl.fit(as_frame(X), pd.Series(y))
-
-    def predict(self, X):
-        return self.automl.predict(as_frame(X))
-
-    def predict_proba(self, X):
-        return self.automl.predict_proba(as_frame(X))
-
-
-class AutoGluonTrees:
-    def __init__(self, table, seconds, folder):
-        self.seconds = seconds
-        kind = "binary" if table.y_train.max() == 1 else "multiclass"
-        self.predictor = TabularPredictor(
-            "target",
-            problem_type=kind if table.is_classification else "regression",
-            eval_metric="log_loss" if table.is_classification else "rmse",
-            path=folder,
-            verbosity=0,
-        )
-
-    def fit(self, X, y):
-        # Bagged like ours, in this process: starting Ray would eat a budget this short.
-        trees = {"GBM": [{"extra_trees": True}, {}], "XGB": {}, "CAT": {}, "RF": {}, "XT": {}}
-        self.predictor.fit(
-            as_frame(X).assign(target=y),
-            hyperparameters=trees,
-            time_limit=self.seconds,
-            num_cpus=CORES,
-            num_bag_folds=3,
-            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
-        )
-
-    def predict(self, X):
-        return self.predictor.predict(as_frame(X)).to_numpy()
-
-    def predict_proba(self, X):
-        return self.predictor.predict_proba(as_frame(X)).to_numpy()
+    forest, neighbours = (
+        (ExtraTreesClassifier, KNeighborsClassifier)
+        if classify
+        else (ExtraTreesRegressor, KNeighborsRegressor)
+    )
+    return [
+        ("linear", scaled(linear())),
+        ("kernel", scaled(Nystroem(n_components=300), linear())),
+        ("forest", make_pipeline(SimpleImputer(), forest(100, max_features=0.5))),
+        ("knn", scaled(neighbours(10, weights="distance"))),
+    ]
 
 
 def measure(table, seed, folder):
@@ -133,10 +102,6 @@ def measure(table, seed, folder):
     fixed = [("xgb", clone(tuned)), *cheap]
     run("fixed blend", blender(fixed, random_state=seed, **shared))
     run("fixed stacking", stacker(fixed, **shared))
-    run("recipe", blender(recipe(classify), random_state=seed, **shared))
-    seconds = figures["recipe"]["seconds"]
-    run("flaml", Flaml(table, 2 * seconds, seed))
-    run("autogluon", AutoGluonTrees(table, seconds, f"{folder}/autogluon"))
     return figures
 
 

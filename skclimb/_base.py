@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import joblib
@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
 
 from skclimb._boosters import find_adapter, safe_clone
+from skclimb._compat.estimators import Interval
 from skclimb._compat.rows import take
 from skclimb._folds.dataset import Dataset, build_dataset
 from skclimb._folds.row_order import warn_of_row_order
@@ -22,7 +23,12 @@ from skclimb._progress import Progress
 from skclimb._running.cache import Memory, open_cache
 from skclimb._running.runner import Runner
 from skclimb._seeds import Seed
-from skclimb._tables.columns import number_names, with_numbers_restored
+from skclimb._tables.restoring import (
+    dtype_levels,
+    number_names,
+    with_categories_restored,
+    with_numbers_restored,
+)
 from skclimb._targets import as_text
 from skclimb._typing import Column, Cv, Estimator, Params, Scorer, Table
 from skclimb._wrappers import final_estimator, reached_by_table
@@ -30,6 +36,7 @@ from skclimb.labels import LabelEncodedClassifier
 
 COMMON_CONSTRAINTS: dict[str, Any] = {
     "cv": ["cv_object"],
+    "max_time": [Interval(Real, 0, None, closed="left"), None],
     "memory": [None, str, os.PathLike, joblib.Memory],
     "n_jobs": [None, Integral],
     "random_state": ["random_state"],
@@ -50,6 +57,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
     verbose: int
     _byte_classes: np.ndarray | None = None
     _number_names: Sequence[Hashable] = ()
+    _dtype_levels: Mapping[Hashable, list[Any]] = {}
 
     def __sklearn_clone__(self) -> Self:
         return safe_clone(self)
@@ -95,7 +103,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         shape = _shape(data.X)
         if len(shape) > 1:
             self.n_features_in_ = shape[1]
-        self._number_names = number_names(data.X)
+        self._number_names, self._dtype_levels = number_names(data.X), dtype_levels(data.X)
         self._columns = names = _column_names(data.X)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -121,10 +129,14 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
             return scorer(model, self._for_booster(model, self._as_in_fit(X)), y, **weights)
 
     def _for_booster(self, model: Estimator, X: Table) -> Table:
-        """Return X with the numbers of `fit` as numbers, if a booster gets it as it is."""
+        """Return X with the dtypes of `fit`, if a booster gets it as it is."""
         model = reached_by_table(model)
         model = model.estimator if isinstance(model, LabelEncodedClassifier) else model
-        return with_numbers_restored(X, self._number_names) if find_adapter(model) else X
+        if (adapter := find_adapter(model)) is None:
+            return X
+        X = with_numbers_restored(X, self._number_names)
+        # A library that takes no gap in a category deals with unseen levels itself.
+        return X if adapter.needs_integer_codes else with_categories_restored(X, self._dtype_levels)
 
     def _as_in_fit(self, X: Table) -> Table:
         """Return X with its columns in the order of `fit`: LightGBM, for one, goes by position."""

@@ -1,7 +1,7 @@
 """The kinds of argument that recur."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,4 +48,5 @@ type Scoring = str | Scorer
 #: `cv` as users give it; an iterable holds splits or fold numbers.
 type Cv = int | Splitter | Iterable[Any] | None
 type RandomState = int | np.random.RandomState | None
+type Task = Literal["regression", "classification"]
 type Params = dict[str, Any]

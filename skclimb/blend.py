@@ -15,10 +15,11 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
 
     Parameters
     ----------
-    estimators : list
+    estimators : list, default=None
         ``(name, estimator)`` pairs or bare estimators; "drop" leaves one out. An
         `EarlyStoppingRandomSearch` runs once, on the blend's folds, and each candidate that it
         completes becomes a member. A booster with early stopping set is stopped on the folds.
+        None is `default_members`, which take a raw table.
     scoring : str or scorer, default=None
         What the climb maximises, and `score` returns. None is RMSE or, if all members fit one
         quantile or expectile, that loss.
@@ -28,10 +29,14 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         -1, are left out of the climb; repeats are averaged.
     max_size, lookahead, patience, tol, max_members, allow_negative, n_bags, blend_space, clip
         The climb's options, as in `hill_climb`.
+    max_time : float, default=None
+        Seconds for the whole fit, refits included. To keep to it, boosters get a higher learning
+        rate, members are skipped, and fold models stand in for refits. One member always
+        completes. With default members, spare time goes to variants of the boosters.
     predict_with : {"refit", "folds"}, default="refit"
         Refit the selected members on all rows, or average their fold models.
     on_error : {"raise", "drop"}, default="raise"
-        What to do with a member that fails or predicts NaN.
+        What to do with a member that fails or predicts NaN. With default members, always "drop".
     memory : path or joblib.Memory, default=None
         Where finished work is kept, so that the same call resumes. Needs `random_state`.
     n_jobs : int, default=None
@@ -49,11 +54,11 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
     member_scores_, counts_, weights_ : ndarray of shape (n_members,)
         Each member's out-of-fold score, its copies in the blend, and their share.
     member_params_ : list of dict
-        What a search sampled for each member; empty for the others.
+        What was sampled for each member, and any learning rate that `max_time` raised.
     member_n_rounds_, member_fit_times_ : ndarray of shape (n_members,)
         The round count at which it was stopped (else 0), and the seconds its folds took.
     estimators_ : list
-        The selected members, fitted. With ``predict_with="folds"``, a list of models for each.
+        The selected members, fitted. One that was not refitted is a list of its fold models.
     named_estimators_ : Bunch
         The same, by name.
     oof_predictions_ : ndarray of shape (n_samples, n_members[, n_outputs])
@@ -62,7 +67,8 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         The blend's score on those predictions. The climb optimised it, so it is optimistic.
     heldout_score_ : float
         The score with each fold blended by weights climbed on the others; NaN for a single
-        split. It is not a nested estimate: stopping and searches saw every fold.
+        split, or if `max_time` ran out. It is not a nested estimate: stopping and searches saw
+        every fold.
     history_ : list of dict
         The climb's moves, as in `HillClimbResult`.
     result_ : HillClimbResult
@@ -71,6 +77,8 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         Gives the folds that were used.
     searches_ : dict
         Each search by name, with its `cv_results_` and `learning_curves_` but no refit.
+    skipped_ : list of str
+        The members for which `max_time` left no time.
     failures_ : dict
         Why each dropped member failed, by name.
     n_features_in_, feature_names_in_
@@ -103,7 +111,7 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
 
     Parameters
     ----------
-    estimators : list
+    estimators : list, default=None
         Classifiers with `predict_proba`. A class that a fold lacks gets probability 0 from it.
     scoring : str or scorer, default=None
         None is log loss.

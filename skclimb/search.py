@@ -4,7 +4,7 @@ import copy
 import math
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -22,7 +22,7 @@ from skclimb._folds.weights import split_off_weights
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
-from skclimb._search.plan import Plan, check_search
+from skclimb._search.plan import MemberSearch, Plan, check_search
 from skclimb._search.race import Race
 from skclimb._search.results import record_results
 from skclimb._search.timetable import Timetable, warn_of_lack_of_time
@@ -235,7 +235,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
             winner = plan.candidates[self.best_index_] if hasattr(self, "best_index_") else None
             if winner is not None:
                 self._finish(winner, runner, race.timetable)
-        warn_of_lack_of_time(self.max_time, time.time() - start, winner)
+        best = None if winner is None else (winner.job, winner.result)
+        warn_of_lack_of_time(self.max_time, time.time() - start, best)
         return self
 
     def _deadline(self) -> float:
@@ -259,18 +260,12 @@ class EarlyStoppingRandomSearch(CrossValidating):
         self.best_estimator_ = result.folds[0].model
         self.refit_time_ = time.perf_counter() - start
 
-    def _completed_candidates(
-        self,
-        name: str,
-        member: Job,
-        scoring: Scoring | None,
-        runner: Runner,
-        seed: Seed,
-        deadline: float = math.inf,
-    ) -> Iterator[Candidate]:
-        """Search on a blend's folds, and return the candidates completed, with their predictions.
+    def _as_member(
+        self, name: str, member: Job, scoring: Scoring | None, runner: Runner, seed: Seed
+    ) -> MemberSearch:
+        """Prepare to search on a blend's folds, keeping the predictions of those completed.
 
-        The checks run now and the training on iteration, so that a blend can check all its members
+        The checks run now and the training later, so that a blend can check all its members
         first. The blend's `scoring` and `seed` serve where the search has none, and its runner's
         cores and cache where it has any. A `scoring` of None is a classifier's default: log loss
         ranks the candidates, and their own loss stops them. Call it on a copy of the search.
@@ -284,13 +279,13 @@ class EarlyStoppingRandomSearch(CrossValidating):
         warn_of_unweighted(runner.data, {name: plan.candidates[0].job.estimator})
         runner = runner.with_fallbacks(self.n_jobs, self.memory, seeded=seed.is_given)
 
-        def search() -> Iterator[Candidate]:
+        def search(deadline: float) -> list[Candidate]:
             Race(plan, runner, name, min(deadline, self._deadline())).run()
             record_results(self, plan)
             self.cv_, self.refit = runner.data.cv, False  # the blend refits those that it selects
-            yield from (each for each in plan.candidates if each.status == "complete")
+            return [each for each in plan.candidates if each.status == "complete"]
 
-        return search()
+        return MemberSearch(plan.candidates[0].job, search)
 
     def score(
         self, X: Table, y: Column | None = None, sample_weight: Column | None = None

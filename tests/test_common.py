@@ -8,9 +8,11 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import (
     EarlyStoppingRandomSearch,
+    EngineeredFeatures,
     HillClimbClassifier,
     HillClimbRegressor,
     LabelEncodedClassifier,
+    TableEncoder,
 )
 
 SMALL = {"cv": 2, "random_state": 0}
@@ -25,6 +27,8 @@ ESTIMATORS = [
         [LogisticRegression(), DecisionTreeClassifier(max_depth=2)], max_size=10, **SMALL
     ),
     LabelEncodedClassifier(LogisticRegression()),
+    TableEncoder(),
+    EngineeredFeatures("regression", random_state=0),
 ]
 
 

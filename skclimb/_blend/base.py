@@ -1,8 +1,10 @@
 """What HillClimbRegressor and HillClimbClassifier have in common: nearly everything."""
 
 import copy
+import math
+import time
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self
 
@@ -11,7 +13,7 @@ from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from skclimb._base import COMMON_CONSTRAINTS
+from skclimb._base import COMMON_CONSTRAINTS, warn_of_unweighted
 from skclimb._blend.estimators_param import HasMembers, active, check_names
 from skclimb._blend.members import (
     check_member,
@@ -20,7 +22,9 @@ from skclimb._blend.members import (
     plan_members,
     searches_splitter,
 )
-from skclimb._blend.out_of_fold import Failures, Member, cross_validate, out_of_fold
+from skclimb._blend.out_of_fold import CrossValidation, Failures, Member, out_of_fold
+from skclimb._blend.schedule import Schedule
+from skclimb._blend.variants import draw_variants
 from skclimb._climb.criterion import default_scoring
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.run import check_climb, climb, score_predictions
@@ -30,16 +34,19 @@ from skclimb._compat.scorers import scorer_for_labels
 from skclimb._folds.dataset import Dataset
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
+from skclimb._search.steering import TOLERANCE
+from skclimb._search.timetable import warn_of_lack_of_time
 from skclimb._seeds import Seed
 from skclimb._training.score_fold import predictions_of
-from skclimb._typing import Column, Cv, Estimator, RandomState, Scoring, SupportsFit, Table
+from skclimb._typing import Column, Cv, Estimator, RandomState, Scoring, SupportsFit, Table, Task
 from skclimb._wrappers import unwrap
+from skclimb.members import default_members
 from skclimb.result import HillClimbResult
 from skclimb.summary import Summary
 
 _CONSTRAINTS = {
     **COMMON_CONSTRAINTS,
-    "estimators": [list, tuple],
+    "estimators": [list, tuple, None],
     "predict_with": [StrOptions({"refit", "folds"})],
     "on_error": [StrOptions({"raise", "drop"})],
 }
@@ -63,9 +70,11 @@ def _score_member(data: Dataset, scoring: Scoring | None, member: Member) -> flo
 
 
 class HillClimbEnsemble(TransformerMixin, HasMembers):
+    max_time: float | None = None  # pickles of releases without it
+
     def __init__(
         self,
-        estimators: Sequence[SupportsFit | tuple[str, SupportsFit | str]],
+        estimators: Sequence[SupportsFit | tuple[str, SupportsFit | str]] | None = None,
         *,
         scoring: Scoring | None = None,
         cv: Cv = None,
@@ -78,6 +87,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         n_bags: int = 1,
         blend_space: str = "linear",
         clip: tuple[float | None, float | None] | None = None,
+        max_time: float | None = None,
         predict_with: str = "refit",
         on_error: str = "raise",
         memory: Memory = None,
@@ -97,6 +107,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         self.n_bags = n_bags
         self.blend_space = blend_space
         self.clip = clip
+        self.max_time = max_time
         self.predict_with = predict_with
         self.on_error = on_error
         self.memory = memory
@@ -133,49 +144,76 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         -------
         self
         """
+        start = time.time()
         self._check_members()
         seed = Seed.draw(self.random_state)
         data = self._dataset(X, y, sample_weight, groups, params, seed)
-        scoring = self._chosen_scoring()
-        members = active(self.estimators)
+        are_default = self.estimators is None
+        if are_default and data.weights is not None:  # their penalties suit weights of about 1
+            data = replace(data, weights=data.weights / data.weights[data.weights > 0].mean())
+        scoring, entries = self._chosen_scoring(), self._entries(data)
         climbed = default_scoring(is_classifier(self)) if scoring is None else scoring
         check_climb(
             self._options(),
             climbed,
             data.y,
             classes=data.classes,
-            n_members=len(members),
+            n_members=len(entries),
             sample_weight=data.weights,
         )
-        failures = Failures(self.on_error)
+        failures = Failures("drop" if are_default else self.on_error)
+        max_time = math.inf if self.max_time is None else self.max_time
+        is_limited, refits = math.isfinite(max_time), self.predict_with == "refit"
         with self._runner(data, seed) as runner:
             # A booster with class weights would be stopped by the plain log loss before it has
             # learnt them, so by default a classifier's own loss stops it.
             followed = scoring if is_classifier(self) else climbed
-            keep_models = self.predict_with == "folds"
             planned, searches = plan_members(
-                members, runner, seed, followed, keep_models=keep_models
+                entries,
+                runner,
+                seed,
+                followed,
+                keep_models=is_limited or not refits,
+                tolerance=TOLERANCE if are_default else 0,
             )
+            given = {name: each for name, each in active(self.estimators) if name not in searches}
+            warn_of_unweighted(data, given)
             score = partial(_score_member, data, scoring) if self.verbose else None
-            self._select(
-                cross_validate(planned, runner, failures, score), runner, seed, scoring, failures
-            )
+            training = CrossValidation(runner, failures, score)
+            schedule = Schedule(start, max_time, runner, refits=refits)
+            if is_limited:
+                schedule.run(planned, training)
+            else:
+                training.run_all(planned)
+            if is_limited and are_default:
+                schedule.run_variants(draw_variants(planned, data, seed.value), training)
+            members = training.members_in_order(planned)
+            self._select(members, runner, seed, scoring, failures, schedule)
         self._scoring = scoring
-        self.searches_ = {
-            name: each for name, each in searches.items() if name not in failures.reasons
-        }
+        self.searches_ = {name: each for name, each in searches.items() if training.ended.get(name)}
+        self.skipped_ = [name for name in planned if name not in training.ended]
         self.failures_ = failures.reasons
         failures.warn()
+        best_name = self.member_names_[self.member_scores_.argmax()]
+        best = next((each.job, each.result) for each in members if each.name == best_name)
+        warn_of_lack_of_time(self.max_time, time.time() - start, best)
         warn_if_no_better_than_constant(self.result_)
         return self
 
     def _check_members(self) -> None:
         check_params(self, _CONSTRAINTS)
-        check_names(self.estimators, self.get_params(deep=False))
+        if self.estimators is not None:
+            check_names(self.estimators, self.get_params(deep=False))
         for name, estimator in active(self.estimators):
             check_member(name, estimator, classifier=is_classifier(self))
             if self.on_error == "raise":
                 check_member_params(name, estimator)
+
+    def _entries(self, data: Dataset) -> list[tuple[str, Estimator]]:
+        if self.estimators is not None:
+            return active(self.estimators)
+        task: Task = "classification" if is_classifier(self) else "regression"
+        return default_members(data.X, data.y, task)
 
     def _splitter(self) -> Cv:
         return searches_splitter(active(self.estimators)) if self.cv is None else self.cv
@@ -186,10 +224,9 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             return members_quantile_scorer(active(self.estimators))
         return self.scoring
 
-    def _options(self) -> ClimbOptions:
-        return ClimbOptions(
-            **{each.name: getattr(self, each.name) for each in fields(ClimbOptions)}
-        )
+    def _options(self, deadline: float = math.inf) -> ClimbOptions:
+        names = (each.name for each in fields(ClimbOptions) if each.name != "deadline")
+        return ClimbOptions(**{name: getattr(self, name) for name in names}, deadline=deadline)
 
     def _select(
         self,
@@ -198,6 +235,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         seed: Seed,
         scoring: Scoring | None,
         failures: Failures,
+        schedule: Schedule,
     ) -> None:
         """Climb, and fit what was selected; climb again if a member drops out at that point."""
         data, models = runner.data, dict[str, Any]()
@@ -212,7 +250,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
                 classes=data.classes,
                 scoring=scoring,
                 sample_weight=data.weights,
-                options=self._options(),
+                options=self._options(schedule.climb_deadline(members)),
                 heldout_folds=[rows for _, rows in data.splits],
                 n_jobs=self.n_jobs,
                 random_state=seed.value,
@@ -221,7 +259,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             result = HillClimbResult(**found)
             selected = [members[at] for at in np.flatnonzero(result.counts)]
             needed = [member for member in selected if member.name not in models]
-            models |= self._models(needed, runner, failures)
+            models |= self._models(needed, runner, failures, schedule)
             if all(member.name in models for member in selected):
                 break
 
@@ -243,17 +281,23 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         self.estimators_ = [models[member.name] for member in selected]
         self.named_estimators_ = Bunch(**{member.name: models[member.name] for member in selected})
 
-    def _models(self, members: list[Member], runner: Runner, failures: Failures) -> dict[str, Any]:
+    def _models(
+        self, members: list[Member], runner: Runner, failures: Failures, schedule: Schedule
+    ) -> dict[str, Any]:
+        """Return each member refitted or, if that is not wanted or not in time, its fold models."""
+        models: dict[str, Any] = {
+            each.name: [fold.model for fold in each.result.folds] for each in members
+        }
         if self.predict_with == "folds":
-            return {each.name: [fold.model for fold in each.result.folds] for each in members}
-        models = {}
-        members = sorted(members, key=lambda member: -member.fit_time)  # so workers end together
-        runner.progress.expect(len(members), "refit")
-        jobs = {each.name: each.job.on_all_rows(each.result.n_rounds) for each in members}
+            return models
+        # The slowest first, so that workers end together.
+        jobs = schedule.refits(sorted(members, key=lambda member: -member.fit_time))
+        runner.progress.expect(len(jobs), "refit")
         for name, result in runner.run(jobs):
             if result.error is not None:
                 failures.add_result(name, result)
-            else:
+                del models[name]
+            elif result.folds:
                 models[name] = result.folds[0].model
             runner.progress.step(f"[refit] {name}")
         return models
@@ -327,6 +371,8 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
 
     def _sk_visual_block_(self) -> Any:
         members = active(self.estimators)
+        if not members and not hasattr(self, "result_"):
+            return VisualBlock("single", self, names=type(self).__name__, name_details=str(self))
         if hasattr(self, "result_"):
             counts = self.counts_[self.counts_ != 0]
             members = [

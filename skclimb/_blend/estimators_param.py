@@ -83,7 +83,8 @@ class HasMembers(CrossValidating):
         ]
         for name in ("allow_nan", "sparse", "string", "categorical", "pairwise"):
             accepted = [getattr(member.input_tags, name) for member in members]
-            setattr(tags.input_tags, name, bool(accepted) and all(accepted))
+            by_default = self.estimators is None and name != "pairwise"
+            setattr(tags.input_tags, name, all(accepted) if accepted else by_default)
         tags.input_tags.positive_only = any(each.input_tags.positive_only for each in members)
         tags.target_tags.multi_output = not isinstance(self, ClassifierMixin) and all(
             member.target_tags.multi_output for member in members

@@ -2,21 +2,18 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 
 from sklearn.base import is_classifier, is_regressor
 
-from skclimb._base import warn_of_unweighted
 from skclimb._boosters import safe_clone
 from skclimb._compat.estimators import check_own_params, full_repr
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.encoded import check_table
 from skclimb._running.fingerprint.digests import passing_fingerprint
 from skclimb._running.runner import Runner
-from skclimb._search.candidate import Candidate
-from skclimb._search.plan import check_search, sample_estimators
+from skclimb._search.plan import MemberSearch, check_search, sample_estimators
 from skclimb._seeds import Seed, draw_seed
 from skclimb._training.configure import (
     check_fit_params,
@@ -32,6 +29,9 @@ from skclimb._training.scoring_rules import check_folds_can_rank, followed_name,
 from skclimb._typing import Cv, Estimator, Scorer, Scoring
 from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb.search import EarlyStoppingRandomSearch
+
+#: What each entry of `estimators` needs done, by name.
+type Planned = dict[str, Job | MemberSearch]
 
 
 def check_member(name: str, estimator: Estimator, *, classifier: bool) -> None:
@@ -103,8 +103,9 @@ def plan_members(
     scoring: Scoring | None,
     *,
     keep_models: bool,
-) -> tuple[dict[str, Job | Iterator[Candidate]], dict[str, EarlyStoppingRandomSearch]]:
-    """Return each member's job or, for a search, its candidates; and our copies of the searches."""
+    tolerance: float,
+) -> tuple[Planned, dict[str, EarlyStoppingRandomSearch]]:
+    """Return each member's job or search; and our copies of the searches."""
     data, names = runner.data, [name for name, _ in entries]
     for key in data.params:
         if not key.startswith(tuple(f"{name}__" for name in names)):
@@ -112,7 +113,7 @@ def plan_members(
                 f"fit got {key!r}. Besides sample_weight and groups, it takes parameters for one "
                 f"member, as '{names[0]}__name'. No eval_set is needed."
             )
-    planned: dict[str, Job | Iterator[Candidate]] = {}
+    planned: Planned = {}
     searches = {}
     twins: Counter[str] = Counter()
     for name, given in entries:
@@ -137,23 +138,22 @@ def plan_members(
                 "Make them a feature, or subtract them from y."
             )
         if name in searches:
-            planned[name] = searches[name]._completed_candidates(
-                name, job, scoring, runner, own_seed
-            )
+            planned[name] = searches[name]._as_member(name, job, scoring, runner, own_seed)
         else:
-            planned[name] = _configured(job, data, own_seed, scoring)
-    jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
-    warn_of_unweighted(data, {name: job.estimator for name, job in jobs.items()})
+            planned[name] = _configured(job, data, own_seed, scoring, tolerance)
     return planned, searches
 
 
-def _configured(job: Job, data: Dataset, seed: Seed, scoring: Scoring | None) -> Job:
+def _configured(
+    job: Job, data: Dataset, seed: Seed, scoring: Scoring | None, tolerance: float
+) -> Job:
     estimator, stopping = settle(job.estimator, seed), None
     check_fit_params(estimator, data.params_for(job.prefix))
     check_table(data, estimator, job.prefix)
     if own_limits(estimator)[0] is not None:
         check_folds_can_rank(scoring, data)
         estimator, stopping = with_stopping(estimator, data, scoring=followed_name(scoring, data))
+    stopping = stopping and replace(stopping, tolerance=tolerance)
     return replace(job, estimator=estimator, stopping=stopping)
 
 

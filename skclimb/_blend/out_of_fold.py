@@ -1,15 +1,17 @@
 """Cross-validating the members into their out-of-fold predictions."""
 
+import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
+from skclimb._blend.members import Planned
 from skclimb._folds.dataset import Dataset
 from skclimb._running.runner import Runner
-from skclimb._search.candidate import Candidate
+from skclimb._search.plan import MemberSearch
 from skclimb._training.doubts import warn_of_rounds
 from skclimb._training.job import Job, Result
 from skclimb._typing import Params
@@ -20,7 +22,7 @@ class Member:
     name: str
     job: Job
     result: Result
-    #: What a search sampled for it.
+    #: What was sampled for it, and any rate that was raised for lack of time.
     params: Params = field(default_factory=dict)
 
     @property
@@ -60,46 +62,65 @@ class Failures:
             )
 
 
-def cross_validate(
-    planned: dict[str, Job | Iterator[Candidate]],
-    runner: Runner,
-    failures: Failures,
-    score: Callable[[Member], float] | None,
-) -> list[Member]:
-    """Return the members in the order given, a search's candidates in its place.
+class CrossValidation:
+    """Trains members on the folds, and keeps those that can be used."""
 
-    `score` is for the progress display, and None when there is none.
-    """
-    found = {}
-    # Plain members go first, so that a mistake in one shows before a long search.
-    jobs = {name: job for name, job in planned.items() if isinstance(job, Job)}
-    runner.progress.expect(len(jobs), "members")
-    for name, result in runner.run(jobs, once=True):
-        if result.error is not None:
-            failures.add_result(name, result)
-        else:
-            warn_of_rounds(jobs[name], result, f"Member {name!r}")
-            found[name] = _usable([Member(name, jobs[name], result)], runner.data, failures)
-        if found.get(name):
-            value = score(found[name][0]) if score else None
-            runner.progress.step(f"[members] {name}: complete, score {value or 0:.6g}", value)
-        else:
-            runner.progress.step(f"[members] {name}: failed")
-    for name, candidates in planned.items():
-        if not isinstance(candidates, Job):
-            found[name] = _usable(_as_members(name, candidates, failures), runner.data, failures)
-    return [member for name in planned for member in found.get(name, ())]
+    def __init__(
+        self, runner: Runner, failures: Failures, score: Callable[[Member], float] | None
+    ) -> None:
+        """`score` is for the progress display, and None when there is none."""
+        self._runner, self._failures, self._score = runner, failures, score
+        #: The members that came of each name, unless it was dropped for time: none if it failed.
+        self.ended: dict[str, list[Member]] = {}
 
+    @property
+    def members(self) -> list[Member]:
+        return [member for members in self.ended.values() for member in members]
 
-def _as_members(name: str, candidates: Iterator[Candidate], failures: Failures) -> list[Member]:
-    try:
-        return [
+    def members_in_order(self, names: Collection[str]) -> list[Member]:
+        """Return the members in the order of `names`, and then any others."""
+        in_order = {name: [] for name in names} | self.ended
+        return [member for members in in_order.values() for member in members]
+
+    def run_all(self, planned: Planned) -> None:
+        # Plain members go first, so that a mistake in one shows before a long search.
+        self.run_jobs({name: job for name, job in planned.items() if isinstance(job, Job)})
+        for name, search in planned.items():
+            if not isinstance(search, Job):
+                self.run_search(name, search, math.inf)
+
+    def run_jobs(self, jobs: dict[str, Job], params: Params | None = None) -> None:
+        """`params` are those that were chosen for these members, rather than given."""
+        progress = self._runner.progress
+        progress.expect(len(jobs), "members")
+        for name, result in self._runner.run(jobs, once=True):
+            if result.error is not None:
+                self._failures.add_result(name, result)
+                self.ended[name] = []
+            elif result.folds:
+                warn_of_rounds(jobs[name], result, f"Member {name!r}")
+                self._keep(name, [Member(name, jobs[name], result, dict(params or {}))])
+            if self.ended.get(name):
+                value = self._score(self.ended[name][0]) if self._score else None
+                progress.step(f"[members] {name}: complete, score {value or 0:.6g}", value)
+            else:
+                progress.step(f"[members] {name}: {'failed' if name in self.ended else 'skipped'}")
+
+    def run_search(self, name: str, search: MemberSearch, deadline: float) -> None:
+        try:
+            candidates = search.run(deadline)
+        except Exception as cause:
+            error = Result(error=cause).as_exception(f"Member {name!r} failed: {cause}")
+            self._failures.add(name, error)
+            candidates = []
+        members = [
             Member(f"{name}#{each.number}", each.job, each.result, each.params)
             for each in candidates
         ]
-    except Exception as cause:
-        failures.add(name, Result(error=cause).as_exception(f"Member {name!r} failed: {cause}"))
-        return []
+        self._keep(name, members)
+
+    def _keep(self, name: str, members: list[Member]) -> None:
+        self.ended[name] = _usable(members, self._runner.data, self._failures)
 
 
 def _usable(members: list[Member], data: Dataset, failures: Failures) -> list[Member]:

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
@@ -26,6 +27,12 @@ def library_adapter(cls: type) -> Adapter | None:
         if module is not None:
             return import_module(f"{__package__}.{module}").ADAPTER
     return None
+
+
+def installed_adapter(package: str) -> Adapter | None:
+    """Return the adapter of a boosting library, importing that; None if it is not installed."""
+    module = next(module for (own, _), module in _ADAPTER_MODULES.items() if own == package)
+    return import_module(f"{__package__}.{module}").ADAPTER if find_spec(package) else None
 
 
 def is_booster(estimator: Any) -> bool:

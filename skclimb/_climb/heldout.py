@@ -1,5 +1,6 @@
 """Score each fold with weights climbed on the other rows."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,6 +41,8 @@ def heldout_score(
         return np.nan
     blends = np.empty((problem.predictions.width, len(folds)))
     for fold in range(folds.max() + 1):
+        if time.time() >= options.deadline:
+            return np.nan
         rows = np.flatnonzero(folds == fold)
         train, test = problem.take(np.flatnonzero(folds != fold)), problem.take(rows)
         gram = None if whole is None else whole.rest(test.gram(threads))

@@ -23,6 +23,8 @@ class ClimbOptions:
     n_bags: int = 1
     blend_space: str = "linear"
     clip: tuple[float | None, float | None] | None = None
+    #: No option of the user's: the `time.time()` at which a walk ends with the best blend so far.
+    deadline: float = inf
 
     def check(self) -> None:
         """Raise a ValueError naming the first option whose value is wrong."""

@@ -1,5 +1,6 @@
 """The walk: which copies to add, in what order, and which blend along the way to keep."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -101,7 +102,7 @@ class Walk:
     def _follow(self, route: Route, depth: int, patience: int | None, signed: bool) -> Route:
         """Walk on from a route's best point."""
         points, kept = route.points[: route.kept + 1], route.kept
-        while points[-1].size < self._options.max_size:
+        while points[-1].size < self._options.max_size and time.time() < self._options.deadline:
             here, failures = points[-1], len(points) - 1 - kept
             goal = _below(points[kept].loss, self._tol)
             point = self._confirm(self._step(here, goal, signed), goal)

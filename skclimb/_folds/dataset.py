@@ -54,6 +54,8 @@ class Dataset:
     byte_classes: np.ndarray | None
     #: Tells a worker that what it preprocessed for an earlier job still applies.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    #: The sets of declared categories with which the table has been checked for encoding.
+    checked: set[frozenset[int]] = field(default_factory=set)
     #: The folds that jobs in this process have preprocessed.
     preprocessed: KeptFolds = field(init=False)
 

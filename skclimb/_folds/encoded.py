@@ -11,14 +11,21 @@ from skclimb._boosters.raw_tables import (
 )
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import PreprocessedFold
-from skclimb._tables.learning import warn_of_markers
+from skclimb._tables.encoding import table_columns
+from skclimb._tables.learning import learn_codes, warn_of_markers
+from skclimb._tables.transformer import leading_transformer
 from skclimb._typing import Estimator
+from skclimb._wrappers import reached_by_table
 
 
 def check_table(data: Dataset, estimator: Estimator, prefix: str) -> None:
-    """Find before any training what a booster's encoding would refuse, or warn of."""
-    if (needs := data.encoding_needs(estimator, data.params_for(prefix))) is not None:
-        warn_of_markers(learn_encoding(data.X, needs, data.text_kinds)["columns"])
+    """Find before any training what an encoding would refuse, or warn of."""
+    needs = data.encoding_needs(estimator, data.params_for(prefix))
+    is_encoded = needs is not None or leading_transformer(reached_by_table(estimator)) is not None
+    categories = frozenset() if needs is None else needs.categories
+    if is_encoded and categories not in data.checked:
+        data.checked.add(categories)
+        warn_of_markers(learn_codes(table_columns(data.X), data.text_kinds, categories, 1))
 
 
 def for_booster(fold: PreprocessedFold, final: Estimator, data: Dataset) -> PreprocessedFold:

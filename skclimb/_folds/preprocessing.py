@@ -20,9 +20,11 @@ from skclimb._folds.splits import Split
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
 from skclimb._tables.kinds import TextKinds
 from skclimb._tables.survey import Survey, survey_table
+from skclimb._tables.transformer import leading_transformer
 from skclimb._threads import limited
 from skclimb._typing import Column, Estimator, Table
 from skclimb._wrappers import final_estimator, rewrap, unwrap, with_final
+from skclimb.features import EngineeredFeatures
 
 
 class _Probe(RegressorMixin, BaseEstimator):
@@ -162,6 +164,8 @@ def preprocess(
     while link := unwrap(estimator):
         name, inner = link
         wrapper = safe_clone(rewrap(estimator, _Probe()))
+        if isinstance(train.source, Uncut) and (reader := leading_transformer(wrapper)):
+            reader._expect_fold(data.text_kinds)
         if isinstance(wrapper, Pipeline):
             with limited(wrapper, n_threads):
                 train, valid = _through_pipeline(wrapper, train, valid, metadata)
@@ -219,7 +223,9 @@ def _requests(
     The first is None if an estimator nested in a step asks, which no such name reaches.
     """
     if not get_config()["enable_metadata_routing"]:
-        return {}, set()
+        # Ours gets the groups unasked: its folds are out of the user's sight.
+        ours = [name for name, step in pipeline.steps if isinstance(step, EngineeredFeatures)]
+        return {f"{name}__groups": offered["groups"] for name in ours if "groups" in offered}, set()
     requested = get_routing_for_object(pipeline).consumes("fit", list(offered))
     addressed = {}
     for name, step in pipeline.steps[:-1]:

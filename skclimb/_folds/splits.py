@@ -59,6 +59,8 @@ def draw_folds(
         cv = PredefinedSplit(_fold_numbers(cv, n_rows))
     splitter = check_cv(cv)
     given = np.asarray(groups).ravel() if groups is not None and _takes_groups(splitter) else None
+    if type(splitter) is GroupKFold:  # it takes quadratic time over labels that are text
+        given = codes
     splits = [
         (_positions(train, n_rows), _positions(test, n_rows))
         for train, test in splitter.split(X, y, given)

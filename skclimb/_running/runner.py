@@ -42,6 +42,10 @@ class Runner:
         """Return the cores over which jobs like this one are spread."""
         return self._budgets({0: job})[0] or 1
 
+    def uses_workers(self, job: Job) -> bool:
+        """Return whether a job like this one leaves this process."""
+        return self._workers.are_used(prefer_threads=bool(_choose_threads({0: job})))
+
     def with_fallbacks(self, n_jobs: int | None, memory: Memory, *, seeded: bool) -> Runner:
         """Return a runner that has `n_jobs` and `memory` where this one has none."""
         n_jobs = n_jobs if self._n_jobs is None else self._n_jobs

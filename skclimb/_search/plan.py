@@ -1,9 +1,10 @@
 """A search's candidates and scorers, all checked before anything is trained."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.metrics import check_scoring
 
@@ -48,10 +49,18 @@ _CONSTRAINTS = {
     "max_rounds": [_POSITIVE, None],
     "race": ["boolean"],
     "steer": ["boolean", StrOptions({"auto"})],
-    "max_time": [Interval(Real, 0, None, closed="left"), None],
     "refit": ["boolean", str, callable],
     "error_score": [StrOptions({"raise"}), Real],
 }
+
+
+class MemberSearch(NamedTuple):
+    """A search in a blend, checked and ready to run."""
+
+    #: Stands for all its candidates when time is estimated.
+    first_job: Job
+    #: Takes the `time.time()` by which to be over, and returns the candidates completed.
+    run: Callable[[float], list[Candidate]]
 
 
 class Plan:

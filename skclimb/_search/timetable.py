@@ -30,6 +30,8 @@ LEAST_REACH, REACH_EXPONENT = 6, 0.75
 LEAST_USEFUL_REACH = 2
 #: With so many times the refit's estimate to spare, its pace no longer matters.
 AMPLE_REFITS = 20
+#: Most estimators without rounds take more than their share of time for more rows.
+REFIT_EXPONENT = 1.5
 #: Predicting a fold's held-out rows, beside training on the fold.
 PREDICTION_SHARE = 0.07
 
@@ -80,8 +82,8 @@ class Timetable:
         if candidate.job.stopping is None:
             known = [fold.fit_time + fold.score_time for fold in candidate.folds.values()]
             turns = math.ceil((self._n_folds - len(known)) / self._n_cores)
-            # Most such estimators take more than their share of time for more rows.
-            return (turns + self._refit_share**1.5) * max(known, default=self._longest_fold)
+            fold_seconds = max(known, default=self._longest_fold)
+            return (turns + self._refit_share**REFIT_EXPONENT) * fold_seconds
         seconds = self._setup
         if candidate.screening is not None:
             seconds += FEW_ROUNDS * self._slowness * _screened_round_seconds(candidate)
@@ -117,9 +119,12 @@ class Timetable:
         end = self._end - max(self._refit, self._refit_share * prepared) - self._scoring(candidate)
         return replace(candidate.job, allowance=Allowance(end, self._n_afterwards(candidate)))
 
-    def timed_refit(self, job: Job) -> Job:
-        """Hold the refit to a fold's threads: on a busy machine, more can be many times slower."""
-        if self._left() >= AMPLE_REFITS * self._refit:
+    def timed_refit(self, job: Job, seconds: float | None = None) -> Job:
+        """Hold the refit to a fold's threads: on a busy machine, more can be many times slower.
+
+        `seconds` is its estimate, if that does not come from the candidates noted.
+        """
+        if self._left() >= AMPLE_REFITS * (seconds or self._refit):
             return job
         return replace(job, max_threads=max(self._n_cores // self._n_folds, 1))
 
@@ -144,7 +149,8 @@ class Timetable:
         return self._refit_share + PREDICTION_SHARE * self._n_scorings(candidate)
 
     def _n_scorings(self, candidate: Candidate) -> int:
-        return math.ceil(self._n_folds / self._n_cores) * len(candidate.job.scorers)
+        job = candidate.job
+        return math.ceil(self._n_folds / self._n_cores) * (len(job.scorers) + job.keep_predictions)
 
     def _scoring(self, candidate: Candidate) -> float:
         """The seconds that scoring a finalist takes, however few its rounds."""
@@ -159,15 +165,17 @@ class Timetable:
         return self._end - self._refit - time.time()
 
 
-def warn_of_lack_of_time(max_time: float | None, seconds: float, winner: Candidate | None) -> None:
+def warn_of_lack_of_time(
+    max_time: float | None, seconds: float, best: tuple[Job, Result] | None
+) -> None:
     """Warn of a fit that broke the promise, or that kept it with a model of little use."""
     if max_time is None:
         return
     problems = [f"the fit took {seconds:.2g} s"] if seconds > 1.1 * max_time + 1 else []
-    if winner is not None and winner.result.timed_out:
-        n_rounds = winner.result.n_rounds
-        if winner.result.curves.shape[1] * winner.job.learning_rate < LEAST_USEFUL_REACH:
-            problems.append(f"the best candidate was stopped after {n_rounds} round(s)")
+    if best is not None:
+        job, result = best
+        if result.timed_out and result.curves.shape[1] * job.learning_rate < LEAST_USEFUL_REACH:
+            problems.append(f"the best model was stopped after {result.n_rounds} round(s)")
     if problems:
         warnings.warn(
             f"max_time={max_time:g} is too short for this table: {', and '.join(problems)}. Raise "

@@ -1,18 +1,16 @@
 """A table's columns behind one face, whichever library holds them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import count
-from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skclimb._tables.values import is_missing, is_number
 from skclimb._typing import Table
 
 
@@ -71,7 +69,7 @@ def as_frame(X: Table) -> nw.DataFrame[Any] | None:
 def read_columns(X: Table) -> list[RawColumn] | None:
     """Return the columns of a frame, a dense array or a list of rows; None for anything else."""
     if (frame := as_frame(X)) is not None:
-        return [RawColumn(each.name, _storage(each), each) for each in frame.iter_columns()]
+        return [RawColumn(each.name, storage_of(each), each) for each in frame.iter_columns()]
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
     if not isinstance(array, np.ndarray) or array.ndim != 2:
         return None
@@ -79,7 +77,7 @@ def read_columns(X: Table) -> list[RawColumn] | None:
     return [RawColumn(at, storage, values) for at, values in enumerate(np.asarray(array).T)]
 
 
-def _storage(column: Any) -> Storage:
+def storage_of(column: Any) -> Storage:
     dtype = column.dtype
     if dtype == nw.Unknown:  # as pandas' sparse columns are
         kind = getattr(column.to_native().dtype, "kind", "O")
@@ -91,29 +89,3 @@ def _storage(column: Any) -> Storage:
     if dtype in (nw.Date, nw.Datetime):
         return Storage.DATES
     return Storage.TIMES if dtype.is_temporal() else Storage.OBJECTS
-
-
-def number_names(X: Table) -> list[Hashable]:
-    """Return the names of a frame's columns of numbers."""
-    frame = as_frame(X)
-    columns = () if frame is None else frame.iter_columns()
-    return [column.name for column in columns if _storage(column) is Storage.NUMBERS]
-
-
-def with_numbers_restored(X: Table, names: Sequence[Hashable]) -> Table:
-    """Return a frame in which those of `names` that a None has made objects are numbers."""
-    if not names or (frame := as_frame(X)) is None:
-        return X
-    schema: Any = frame.schema
-    restored = []
-    for name in names:
-        if schema.get(name) in (nw.Object, nw.String, nw.Unknown):
-            column = frame.get_column(name)  # type: ignore[arg-type]
-            if _storage(column) is Storage.NUMBERS:
-                continue
-            values = [np.nan if is_missing(value) else value for value in column.to_list()]
-            if all(map(is_number, values)):
-                are_whole = all(isinstance(value, Integral) for value in values)
-                numbers = np.array(values, dtype=int if are_whole else float)
-                restored.append(nw.new_series(column.name, numbers, backend=frame.implementation))
-    return frame.with_columns(restored).to_native() if restored else X

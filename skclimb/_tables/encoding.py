@@ -13,7 +13,7 @@ from skclimb._tables.values import as_level, as_number, is_number
 from skclimb._typing import Table
 
 #: Stands for infinity, and leaves room in 32 bits for a split beyond it.
-_LARGEST = 1e37
+LARGEST = 1e37
 _FLAGS = {"false": 0.0, "true": 1.0}
 #: What XGBoost or LightGBM refuses in a column's name.
 _UNSAFE = re.compile(r'[\[\]<{}":,\r\n]')
@@ -30,7 +30,7 @@ def table_columns(X: Table) -> list[RawColumn]:
 
 def encode(X: Table, codes: list[ColumnCode], *, by_name: bool) -> np.ndarray:
     """Return a column for each code, followed by the parts of any dates. NaN is missing."""
-    columns = _matched(X, codes, by_name)
+    columns = matched_columns(X, codes, by_name=by_name)
     n_parts = sum(len(_date_parts(code)) for code in codes)
     matrix = np.zeros((len(columns[0].values), len(codes) + n_parts), dtype=np.float32)
     part_columns = iter(matrix.T[len(codes) :])
@@ -38,7 +38,7 @@ def encode(X: Table, codes: list[ColumnCode], *, by_name: bool) -> np.ndarray:
         if code["kind"] == "category":
             matrix[:, at] = _level_codes(column, code["levels"])
         elif code["kind"] == "number":
-            matrix[:, at] = np.clip(_numbers(column, code), -_LARGEST, _LARGEST)
+            matrix[:, at] = np.clip(_numbers(column, code), -LARGEST, LARGEST)
         elif code["kind"] == "date":
             seconds = _numbers(column, code)
             matrix[:, at] = (seconds - code["start"]) / DAY
@@ -59,7 +59,7 @@ def category_mask(codes: list[ColumnCode]) -> list[bool]:
     return [code["kind"] == "category" for code in codes] + parts
 
 
-def _matched(X: Table, codes: list[ColumnCode], by_name: bool) -> list[RawColumn]:
+def matched_columns(X: Table, codes: list[ColumnCode], *, by_name: bool) -> list[RawColumn]:
     columns = table_columns(X)
     if by_name and as_frame(X) is not None:
         named = {column.name: column for column in columns}

@@ -8,7 +8,7 @@ import numpy as np
 
 from skclimb._boosters import find_adapter
 from skclimb._typing import Estimator, Scorer
-from skclimb._wrappers import final_estimator, with_final
+from skclimb._wrappers import final_estimator, final_prefix, with_final
 
 _LEAST_RATE = 1e-9
 
@@ -67,6 +67,11 @@ class Job:
         booster = final_estimator(self.estimator)
         adapter = find_adapter(booster)
         return 0 if adapter is None else max(adapter.learning_rate(booster), _LEAST_RATE)
+
+    @property
+    def rate_name(self) -> str:
+        """The parameter of the whole estimator that sets a booster's rate."""
+        return f"{final_prefix(self.estimator)}learning_rate"
 
     def on_all_rows(self, n_rounds: int) -> Job:
         """Return the job that refits the estimator, for as many rounds as its folds chose."""

@@ -135,7 +135,7 @@ def test_a_slow_scorer_is_allowed_for():
 
 
 def test_a_winner_stopped_too_soon_warns_though_the_fit_was_in_time():
-    with pytest.warns(UserWarning, match="table: the best candidate was stopped after"):
+    with pytest.warns(UserWarning, match="table: the best model was stopped after"):
         timed(booster(), max_time=8)
 
 

@@ -264,9 +264,7 @@ def test_searches_share_a_deadline():
 
     def completed(deadline):
         search = EarlyStoppingRandomSearch(XGBRegressor(), n_iter=3, early_stopping_rounds=2)
-        return list(
-            search._completed_candidates("xgb", member, "r2", runner, Seed.draw(0), deadline)
-        )
+        return search._as_member("xgb", member, "r2", runner, Seed.draw(0)).run(deadline)
 
     past, future = time.time() - 1, time.time() + 3600
     assert [len(completed(deadline)) for deadline in (past, past, future)] == [1, 1, 3]

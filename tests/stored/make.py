@@ -51,7 +51,12 @@ def main():
     days = np.datetime64("2020-01-01") + np.arange(0, 270, 9).astype("timedelta64[D]")
     raw = np.array([X[:, 0].tolist(), labels.tolist(), days.astype(str).tolist()], object).T
     booster = skclimb.TableEncodedBooster(XGBRegressor(n_estimators=2, max_depth=2)).fit(raw, y)
-    for each, table in [*((each, X) for each in objects), (booster, raw)]:
+    encoder = skclimb.TableEncoder(weigh_for="regression", random_state=0).fit(raw, y)
+    features = skclimb.EngineeredFeatures("regression", random_state=0).fit(raw, y)
+    tables = [(each, X) for each in objects] + [
+        (each, raw) for each in (booster, encoder, features)
+    ]
+    for each, table in tables:
         path = Path(__file__).parent / f"{type(each).__name__}-{skclimb.__version__}.pkl"
         if not path.exists():  # what was stored is never replaced
             path.write_bytes(pickle.dumps((each, table, answers(each, table))))

@@ -209,3 +209,30 @@ def test_a_pipeline_predicts_from_the_table_as_it_is():
 def test_lightgbm_categories_declared_as_text():
     fitted = search(LGBM.make(categorical_column="4")).fit(X, y)
     assert fitted.best_estimator_.encoding_["columns"][4]["kind"] == "category"
+
+
+@over(XGB, LGBM, HIST)
+@pytest.mark.parametrize("levels", [["mall", "web", "kiosk", "new"], [10, 20, 30, 40]])
+def test_a_category_dtype_takes_new_rows_as_they_come(library, levels):
+    *known, unseen = levels
+    table = pd.DataFrame({"shop": pd.Categorical(np.resize(known, N)), "floor": X.floor})
+    target = 3.0 * (table.shop == known[1]) + table.floor
+    fitted = search(library.make("regression")).fit(table, target)
+
+    def rows(values, dtype=None):
+        return pd.DataFrame({"shop": pd.Series(values, [7, 3], dtype), "floor": 1})
+
+    expected = fitted.best_estimator_.predict(rows([known[1], None], table.shop.dtype))
+    for dtype in (None, "category", object):
+        for second in (unseen, None):
+            assert_array_equal(fitted.predict(rows([known[1], second], dtype)), expected)
+    assert_array_equal(fitted.predict(rows([None, None]))[1], expected[1])
+
+
+def test_a_polars_enum_takes_new_rows_as_text():
+    pl = pytest.importorskip("polars")
+    dtype = pl.Enum(["mall", "web"])
+    table = pl.DataFrame({"shop": pl.Series(["mall", "web"] * 50, dtype=dtype)})
+    fitted = search(XGB.make("regression")).fit(table, [0.0, 1.0] * 50)
+    expected = fitted.predict(pl.DataFrame({"shop": pl.Series(["web", None], dtype=dtype)}))
+    assert_array_equal(fitted.predict(pl.DataFrame({"shop": ["web", "new"]})), expected)

@@ -1,0 +1,50 @@
+"""What the transformers of raw tables share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skclimb._tables.columns import as_frame
+from skclimb._tables.encoding import encode, table_columns
+from skclimb._tables.kinds import TextKinds
+from skclimb._tables.learning import learn_codes, warn_of_markers
+from skclimb._typing import Estimator, Table
+
+
+class TableTransformer(TransformerMixin, BaseEstimator):
+    """Reads a table as a booster's encoding does."""
+
+    def _expect_fold(self, text_kinds: TextKinds) -> None:
+        """Have the next fit read text as the whole table has it, and warn of nothing again."""
+        self._whole_kinds = text_kinds
+
+    def _learn_columns(self, X: Table, most_levels: int | None) -> np.ndarray:
+        """Learn how to read the table, and return it so read."""
+        columns, whole_kinds = table_columns(X), vars(self).pop("_whole_kinds", None)
+        self.columns_ = learn_codes(columns, whole_kinds or {}, (), most_levels)
+        if whole_kinds is None:
+            warn_of_markers(self.columns_)
+        self._has_names = as_frame(X) is not None
+        self.n_features_in_ = len(columns)
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(column.name, str) for column in columns):
+            self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
+        return self._read(X)
+
+    def _read(self, X: Table) -> np.ndarray:
+        check_is_fitted(self)
+        return encode(X, self.columns_, by_name=self._has_names)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def leading_transformer(estimator: Estimator) -> TableTransformer | None:
+    """Return the first step of a Pipeline, if it is one of ours."""
+    first = next(iter(getattr(estimator, "steps", ())), [None])[-1]
+    return first if isinstance(first, TableTransformer) else None

@@ -1,0 +1,260 @@
+"""default_members."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
+
+from skclimb._boosters.registry import installed_adapter
+from skclimb._compat.rows import count_rows
+from skclimb._tables.encoding import table_columns
+from skclimb._tables.free_text import free_text_names
+from skclimb._tables.strengths import check_task
+from skclimb._targets import classifier_classes, label_column, read_for_estimator
+from skclimb._typing import Column, Estimator, Table, Task
+from skclimb.encoder import TableEncoder
+from skclimb.features import EngineeredFeatures
+
+_PATIENCE = 30
+#: The boosters' settings are given for a table of so many rows.
+_USUAL_ROWS = 10_000
+#: Beyond this, boosters leave other models nothing to add, and neighbours take too long to find.
+_MOST_ROWS_FOR_OTHERS = 30_000
+#: With fewer amounts above zero, a fold might have none, which the Tweedie loss refuses.
+_LEAST_AMOUNTS = 30
+#: Limits on memory: a table's flags of levels, and a tree's leaves times its classes.
+_MOST_FLAGS, _MOST_LEAF_VALUES = 100_000_000, 400_000
+
+
+def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimator]]:
+    """Return the members that a blend with ``estimators=None`` uses for this table.
+
+    They are several boosters with different settings, one or two of them on `EngineeredFeatures`,
+    and a few models that err differently. All take the raw table. The choice and the settings
+    follow the rows, columns, classes and any free text. LightGBM and CatBoost join if installed.
+
+    Parameters
+    ----------
+    X : array, DataFrame, sparse matrix or list
+        The table, as it will go to `fit`.
+    y : array-like
+        The target.
+    task : {"regression", "classification"}
+        How to read `y`.
+
+    Returns
+    -------
+    list of (name, estimator)
+        Unfitted, with the best value for its time first. Edit it, and pass it as `estimators`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skclimb import default_members
+    >>> members = dict(default_members(*load_diabetes(return_X_y=True), "regression"))
+    >>> members["xgb_shallow"].max_depth
+    3
+    """
+    check_task(task)
+    n_rows, is_regression = count_rows(X), task == "regression"
+    target = read_for_estimator(y, n_rows, "regressor" if is_regression else "classifier")
+    n_classes = 0 if is_regression else len(classifier_classes(label_column(target)))
+    columns = [] if issparse(X) else table_columns(X)
+    make = _Maker(task, n_rows, len(columns) or np.shape(X)[1], n_classes)
+    members: dict[str, Estimator | None]
+    if issparse(X):
+        linear = make_pipeline(MaxAbsScaler(), make.linear())
+        members = {"xgb_shallow": make.xgb_shallow(), "linear": linear, "xgb": make.xgb()}
+    elif target.ndim > 1 and is_regression:
+        members = {"xgb_shallow": make.xgb_shallow(), "xgb": make.xgb(), "forest": make.forest()}
+        members["linear"] = make.encoded(make.linear())
+    elif is_regression:
+        are_amounts = target.min() >= 0 and np.count_nonzero(target) >= _LEAST_AMOUNTS
+        members = _for_regression(make, are_amounts)
+    else:
+        members = _for_two_classes(make) if n_classes == 2 else _for_more_classes(make)
+    pairs = [(name, member) for name, member in members.items() if member is not None]
+    if names := free_text_names(columns):
+        encoder = make.encoder(text_columns=names).set_output(transform="default")  # sparse
+        pairs.insert(1, ("text", make_pipeline(encoder, make.linear(penalty=0.3))))
+    return pairs
+
+
+def _for_regression(make: _Maker, are_amounts: bool) -> dict[str, Estimator | None]:
+    """In counts and prices, effects tend to multiply, so some members work on a log scale."""
+    tweedie = {"objective": "tweedie", "tweedie_variance_power": 1.3, "reg_lambda": 0}
+    lgbm = make.lgbm(**tweedie if are_amounts else {})
+    kernel = make.kernel(gamma=0.3)
+    xgb = make.xgb() if lgbm is None else None
+    if are_amounts:
+        kernel, xgb = _on_log_scale(kernel), _on_log_scale(xgb)
+    return {
+        "lgbm": lgbm,
+        "xgb_shallow": make.xgb_shallow(),
+        "xgb_features": make.xgb_features(),
+        "xgb": xgb,
+        "kernel": kernel,
+        "cat": make.cat(),
+    }
+
+
+def _for_two_classes(make: _Maker) -> dict[str, Estimator | None]:
+    lgbm = make.lgbm_random()
+    return {
+        "xgb_shallow": make.xgb_shallow(),
+        "xgb_features": make.xgb_features(),
+        "linear": make.encoded(make.linear()),
+        "lgbm": lgbm,
+        "xgb": make.xgb() if lgbm is None else None,
+        "kernel": make.kernel(gamma=1),
+        "cat_features": make.cat_features(),
+    }
+
+
+def _for_more_classes(make: _Maker) -> dict[str, Estimator | None]:
+    """A booster grows a tree for each class, so other models give more for their time."""
+    return {
+        "xgb": make.xgb(),
+        "knn": make.knn(),
+        "forest": make.forest(),
+        "kernel": make.kernel(gamma=1),
+        "lgbm": make.lgbm_random(),
+    }
+
+
+def _on_log_scale(member: Estimator | None) -> Estimator | None:
+    if member is None:
+        return None
+    return TransformedTargetRegressor(
+        member, func=np.log1p, inverse_func=np.expm1, check_inverse=False
+    )
+
+
+class KernelFeatures(Nystroem):
+    """`Nystroem` for any fold: in 64 bits, since equal rows make its kernel singular, and with no
+    more components than rows. It is stored in users' pickles.
+    """
+
+    def fit(self, X: Table, y: Column | None = None) -> Self:
+        rows, asked = np.asarray(X, dtype=float), self.get_params()["n_components"]
+        self.set_params(n_components=min(asked, len(rows)))
+        return super().fit(rows).set_params(n_components=asked)
+
+    def transform(self, X: Table) -> np.ndarray:
+        return np.asarray(super().transform(np.asarray(X, dtype=float)), dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class _Maker:
+    """Makes members for a table of one size. None is one that does not suit it, or is absent."""
+
+    task: Task
+    n_rows: int
+    n_columns: int
+    n_classes: int
+
+    def xgb(self, depth: int = 6, rate: float = 0.06, share: float = 0.6, **more: Any) -> Any:
+        return self._booster(
+            "xgboost",
+            rate,
+            max_depth=self._depth(depth),
+            min_child_weight=3 if self.task == "regression" else 0.3,
+            reg_lambda=2,
+            subsample=0.8,
+            colsample_bytree=self._column_share(share),
+            **{"max_cat_to_onehot": 8, "max_cat_threshold": 8} | more,
+        )
+
+    def xgb_shallow(self) -> Estimator:
+        return self.xgb(3, 0.12, max_cat_to_onehot=256)
+
+    def xgb_features(self) -> Estimator:
+        return self._on_features(self.xgb(4, 0.08, 0.3, max_bin=64))
+
+    def lgbm(self, share: float = 0.6, leaf_share: float = 1, **more: Any) -> Estimator | None:
+        return self._booster(
+            "lightgbm",
+            0.07,
+            num_leaves=int(np.clip(self.n_rows / 250, 8, 0.75 * 2 ** self._depth(6))),
+            min_child_samples=int(np.clip(leaf_share * self.n_rows**0.5 / 8, 2, 100)),
+            subsample=0.8,
+            subsample_freq=1,
+            colsample_bytree=self._column_share(share),
+            max_cat_to_onehot=8,
+            max_cat_threshold=8,
+            min_data_per_group=20,
+            **{"reg_lambda": 1} | more,
+        )
+
+    def lgbm_random(self) -> Estimator | None:
+        return self.lgbm(0.9, 1 / 3, extra_trees=True)
+
+    def cat(self, share: float = 0.6, n_borders: int = 128) -> Estimator | None:
+        return self._booster(
+            "catboost",
+            0.1,
+            depth=self._depth(6),
+            rsm=self._column_share(share),
+            border_count=n_borders,
+            leaf_estimation_iterations=1,
+            one_hot_max_size=64,
+            max_ctr_complexity=1,
+        )
+
+    def cat_features(self) -> Estimator | None:
+        cat = self.cat(0.25, 64)
+        return None if cat is None else self._on_features(cat)
+
+    def linear(self, penalty: float = 1) -> Estimator:
+        if self.task == "regression":
+            return Ridge(3 * penalty)
+        return LogisticRegression(alpha=penalty, max_iter=1000)
+
+    def kernel(self, gamma: float) -> Estimator | None:
+        features = KernelFeatures(gamma=gamma, n_components=400)
+        return self.encoded(features, self.linear(0.03), weighs=True)
+
+    def knn(self) -> Estimator | None:
+        n_neighbours = int(np.clip(self.n_rows // 20, 1, 10))
+        return self.encoded(KNeighborsClassifier(n_neighbours, weights="distance"), weighs=True)
+
+    def forest(self) -> Estimator | None:
+        forest = ExtraTreesRegressor if self.task == "regression" else ExtraTreesClassifier
+        leaf = 1 + self.n_rows * self.n_classes // _MOST_LEAF_VALUES
+        return self.encoded(forest(60, max_features=self._column_share(0.4), min_samples_leaf=leaf))
+
+    def encoded(self, *steps: Estimator, weighs: bool = False) -> Estimator | None:
+        if self.n_rows > _MOST_ROWS_FOR_OTHERS:
+            return None
+        return make_pipeline(self.encoder(weigh_for=self.task if weighs else None), *steps)
+
+    def encoder(self, **params: Any) -> TableEncoder:
+        n_levels = int(np.clip(_MOST_FLAGS // (self.n_rows * self.n_columns), 1, 32))
+        return TableEncoder(n_levels, **params)
+
+    def _on_features(self, booster: Estimator) -> Estimator:
+        # Members share a fold's features only if their steps are named alike.
+        return Pipeline([("features", EngineeredFeatures(self.task)), ("booster", booster)])
+
+    def _booster(self, package: str, rate: float, **params: Any) -> Estimator | None:
+        if (adapter := installed_adapter(package)) is None:
+            return None
+        # More rows take more rounds, unless the rate rises with them.
+        rate *= np.clip((self.n_rows / _USUAL_ROWS) ** 0.25, 0.6, 3)
+        return adapter.estimator_types[self.task == "classification"](
+            learning_rate=float(f"{rate:.2g}"), early_stopping_rounds=_PATIENCE, **params
+        )
+
+    def _depth(self, usual: int) -> int:
+        return usual + int(np.clip(np.log10(self.n_rows / _USUAL_ROWS) + 0.5, 0, 2))
+
+    def _column_share(self, usual: float) -> float:
+        return round(usual * min(10 / self.n_columns**0.5, 1), 3)
