@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -19,7 +19,7 @@ from skclimb._tables.encoding import table_columns
 from skclimb._tables.free_text import free_text_names
 from skclimb._tables.strengths import check_task
 from skclimb._targets import classifier_classes, label_column, read_for_estimator
-from skclimb._typing import Column, Estimator, Table, Task
+from skclimb._typing import Column, Estimator, Params, Table, Task
 from skclimb.encoder import TableEncoder
 from skclimb.features import EngineeredFeatures
 
@@ -30,6 +30,8 @@ _USUAL_ROWS = 10_000
 _MOST_ROWS_FOR_OTHERS = 30_000
 #: With fewer amounts above zero, a fold might have none, which the Tweedie loss refuses.
 _LEAST_AMOUNTS = 30
+#: With fewer rows in a class, a fold might have one, which gives no covariance.
+_LEAST_ROWS_A_CLASS = 5
 #: Limits on memory: a table's flags of levels, and a tree's leaves times its classes.
 _MOST_FLAGS, _MOST_LEAF_VALUES = 100_000_000, 400_000
 
@@ -60,27 +62,26 @@ def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimato
     >>> from sklearn.datasets import load_diabetes
     >>> from skclimb import default_members
     >>> members = dict(default_members(*load_diabetes(return_X_y=True), "regression"))
-    >>> members["xgb_shallow"].max_depth
-    3
+    >>> members["xgb"].max_depth
+    6
     """
     check_task(task)
     n_rows, is_regression = count_rows(X), task == "regression"
     target = read_for_estimator(y, n_rows, "regressor" if is_regression else "classifier")
-    n_classes = 0 if is_regression else len(classifier_classes(label_column(target)))
+    classes = () if is_regression else classifier_classes(label_column(target))
     columns = [] if issparse(X) else table_columns(X)
-    make = _Maker(task, n_rows, len(columns) or np.shape(X)[1], n_classes)
+    make = _Maker(task, n_rows, len(columns) or np.shape(X)[1], len(classes))
     members: dict[str, Estimator | None]
     if issparse(X):
         linear = make_pipeline(MaxAbsScaler(), make.linear())
         members = {"xgb_shallow": make.xgb_shallow(), "linear": linear, "xgb": make.xgb()}
-    elif target.ndim > 1 and is_regression:
+    elif target.ndim > 1:
         members = {"xgb_shallow": make.xgb_shallow(), "xgb": make.xgb(), "forest": make.forest()}
         members["linear"] = make.encoded(make.linear())
     elif is_regression:
-        are_amounts = target.min() >= 0 and np.count_nonzero(target) >= _LEAST_AMOUNTS
-        members = _for_regression(make, are_amounts)
+        members = _for_regression(make, target)
     else:
-        members = _for_two_classes(make) if n_classes == 2 else _for_more_classes(make)
+        members = _for_two_classes(make) if len(classes) == 2 else _for_more_classes(make, target)
     pairs = [(name, member) for name, member in members.items() if member is not None]
     if names := free_text_names(columns):
         encoder = make.encoder(text_columns=names).set_output(transform="default")  # sparse
@@ -88,20 +89,22 @@ def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimato
     return pairs
 
 
-def _for_regression(make: _Maker, are_amounts: bool) -> dict[str, Estimator | None]:
-    """In counts and prices, effects tend to multiply, so some members work on a log scale."""
-    tweedie = {"objective": "tweedie", "tweedie_variance_power": 1.3, "reg_lambda": 0}
-    lgbm = make.lgbm(**tweedie if are_amounts else {})
-    kernel = make.kernel(gamma=0.3)
-    xgb = make.xgb() if lgbm is None else None
-    if are_amounts:
-        kernel, xgb = _on_log_scale(kernel), _on_log_scale(xgb)
-    return {
-        "lgbm": lgbm,
-        "xgb_shallow": make.xgb_shallow(),
-        "xgb_features": make.xgb_features(),
-        "xgb": xgb,
-        "kernel": kernel,
+def _for_regression(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
+    # In counts and prices effects tend to multiply, as they do under the Tweedie loss.
+    are_amounts = y.min() >= 0 and np.count_nonzero(y) >= _LEAST_AMOUNTS
+    tweedie: Params = {"tweedie_variance_power": 1.3} if are_amounts else {}
+    if installed_adapter("lightgbm") is None:
+        tweedie |= {"objective": "reg:tweedie"} if are_amounts else {}
+        leafwise = make.xgb(8, 0.07, grow_policy="lossguide", max_leaves=make.n_leaves, **tweedie)
+        first = {"xgb_leafwise": leafwise, "xgb_features": make.xgb_features()}
+    else:
+        tweedie |= {"objective": "tweedie", "reg_lambda": 0} if are_amounts else {}
+        on_features = make.on_features(make.lgbm(0.3, max_bin=63, **tweedie))
+        first = {"lgbm": make.lgbm(**tweedie), "lgbm_features": on_features}
+    return first | {
+        "linear_features": make.on_features(make.encoded(make.linear(10))),
+        "xgb": make.xgb(),
+        "kernel_features": make.on_features(make.kernel(0.2, make.linear(0.03))),
         "cat": make.cat(),
     }
 
@@ -109,33 +112,30 @@ def _for_regression(make: _Maker, are_amounts: bool) -> dict[str, Estimator | No
 def _for_two_classes(make: _Maker) -> dict[str, Estimator | None]:
     lgbm = make.lgbm_random()
     return {
-        "xgb_shallow": make.xgb_shallow(),
         "xgb_features": make.xgb_features(),
         "linear": make.encoded(make.linear()),
+        "xgb_shallow": make.xgb_shallow(),
+        "cat_features": make.on_features(make.cat(0.25, 64)),
+        "linear_features": make.on_features(make.encoded(make.linear(10))),
+        "kernel": make.kernel(1, make.linear(0.03)),
         "lgbm": lgbm,
         "xgb": make.xgb() if lgbm is None else None,
-        "kernel": make.kernel(gamma=1),
-        "cat_features": make.cat_features(),
     }
 
 
-def _for_more_classes(make: _Maker) -> dict[str, Estimator | None]:
+def _for_more_classes(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
     """A booster grows a tree for each class, so other models give more for their time."""
+    has_rare_class = np.unique(y, return_counts=True)[1].min() < _LEAST_ROWS_A_CLASS
+    # It is too sure of itself, which offsets the forest and the neighbours.
+    discriminant = make.kernel(1, LinearDiscriminantAnalysis("lsqr", 0.001), n_components=600)
     return {
         "xgb": make.xgb(),
+        "discriminant": None if has_rare_class else discriminant,
         "knn": make.knn(),
         "forest": make.forest(),
-        "kernel": make.kernel(gamma=1),
+        "kernel": make.kernel(2, make.linear(0.003)),
         "lgbm": make.lgbm_random(),
     }
-
-
-def _on_log_scale(member: Estimator | None) -> Estimator | None:
-    if member is None:
-        return None
-    return TransformedTargetRegressor(
-        member, func=np.log1p, inverse_func=np.expm1, check_inverse=False
-    )
 
 
 class KernelFeatures(Nystroem):
@@ -161,6 +161,10 @@ class _Maker:
     n_columns: int
     n_classes: int
 
+    @property
+    def n_leaves(self) -> int:
+        return int(np.clip(self.n_rows / 250, 8, 0.75 * 2 ** self._depth(6)))
+
     def xgb(self, depth: int = 6, rate: float = 0.06, share: float = 0.6, **more: Any) -> Any:
         return self._booster(
             "xgboost",
@@ -176,14 +180,14 @@ class _Maker:
     def xgb_shallow(self) -> Estimator:
         return self.xgb(3, 0.12, max_cat_to_onehot=256)
 
-    def xgb_features(self) -> Estimator:
-        return self._on_features(self.xgb(4, 0.08, 0.3, max_bin=64))
+    def xgb_features(self) -> Estimator | None:
+        return self.on_features(self.xgb(4, 0.08, 0.3, max_bin=64))
 
     def lgbm(self, share: float = 0.6, leaf_share: float = 1, **more: Any) -> Estimator | None:
         return self._booster(
             "lightgbm",
             0.07,
-            num_leaves=int(np.clip(self.n_rows / 250, 8, 0.75 * 2 ** self._depth(6))),
+            num_leaves=self.n_leaves,
             min_child_samples=int(np.clip(leaf_share * self.n_rows**0.5 / 8, 2, 100)),
             subsample=0.8,
             subsample_freq=1,
@@ -209,18 +213,14 @@ class _Maker:
             max_ctr_complexity=1,
         )
 
-    def cat_features(self) -> Estimator | None:
-        cat = self.cat(0.25, 64)
-        return None if cat is None else self._on_features(cat)
-
     def linear(self, penalty: float = 1) -> Estimator:
         if self.task == "regression":
-            return Ridge(3 * penalty)
+            return Ridge(penalty)
         return LogisticRegression(alpha=penalty, max_iter=1000)
 
-    def kernel(self, gamma: float) -> Estimator | None:
-        features = KernelFeatures(gamma=gamma, n_components=400)
-        return self.encoded(features, self.linear(0.03), weighs=True)
+    def kernel(self, gamma: float, model: Estimator, n_components: int = 400) -> Estimator | None:
+        features = KernelFeatures(gamma=gamma, n_components=n_components)
+        return self.encoded(features, model, weighs=True)
 
     def knn(self) -> Estimator | None:
         n_neighbours = int(np.clip(self.n_rows // 20, 1, 10))
@@ -240,15 +240,19 @@ class _Maker:
         n_levels = int(np.clip(_MOST_FLAGS // (self.n_rows * self.n_columns), 1, 32))
         return TableEncoder(n_levels, **params)
 
-    def _on_features(self, booster: Estimator) -> Estimator:
-        # Members share a fold's features only if their steps are named alike.
-        return Pipeline([("features", EngineeredFeatures(self.task)), ("booster", booster)])
+    def on_features(self, model: Estimator | None) -> Estimator | None:
+        if model is None:
+            return None
+        # Boosters share a fold's features only if their steps are named alike.
+        steps = model.steps if isinstance(model, Pipeline) else [("booster", model)]
+        return Pipeline([("features", EngineeredFeatures(self.task)), *steps])
 
     def _booster(self, package: str, rate: float, **params: Any) -> Estimator | None:
         if (adapter := installed_adapter(package)) is None:
             return None
-        # More rows take more rounds, unless the rate rises with them.
-        rate *= np.clip((self.n_rows / _USUAL_ROWS) ** 0.25, 0.6, 3)
+        # More rows take more rounds, and more classes more trees, unless the rate rises with them.
+        size = self.n_rows / _USUAL_ROWS * max(self.n_classes / 2, 1)
+        rate *= np.clip(size**0.25, 0.6, 3)
         return adapter.estimator_types[self.task == "classification"](
             learning_rate=float(f"{rate:.2g}"), early_stopping_rounds=_PATIENCE, **params
         )

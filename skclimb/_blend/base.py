@@ -168,13 +168,15 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             # A booster with class weights would be stopped by the plain log loss before it has
             # learnt them, so by default a classifier's own loss stops it.
             followed = scoring if is_classifier(self) else climbed
+            # On few rows a small gain means less, and can take as many rounds.
+            tolerance = max(TOLERANCE, 0.5 / data.n_rows) if are_default else 0
             planned, searches = plan_members(
                 entries,
                 runner,
                 seed,
                 followed,
                 keep_models=is_limited or not refits,
-                tolerance=TOLERANCE if are_default else 0,
+                tolerance=tolerance,
             )
             given = {name: each for name, each in active(self.estimators) if name not in searches}
             warn_of_unweighted(data, given)

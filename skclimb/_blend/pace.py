@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -106,8 +107,10 @@ class PlainPace:
 
     def _time_sample(self, n_rows: int) -> None:
         job = replace(self._job, folds=self._job.folds[-1:], keep_models=False, max_rows=n_rows)
-        # An error may be the sample's fault, and a member that is at fault fails quickly.
-        for fold in _run(self._runner, job).folds:
+        # An error or a warning may be the sample's fault. A member at fault fails quickly.
+        with warnings.catch_warnings(action="ignore"):
+            folds = _run(self._runner, job).folds
+        for fold in folds:
             self._timed.append((n_rows, max(fold.fit_time + fold.score_time, 1e-6)))
 
     def _fold_seconds(self, exponent: float | None = None) -> float:

@@ -166,7 +166,7 @@ def test_bad_input_is_refused(X, y, task, message):
 def test_equal_rows_predict_alone_as_in_a_batch():
     X = np.random.default_rng(0).choice(["a", "b", "c"], (500, 2)).astype(object)
     y = (X[:, 0] == X[:, 1]) - 0.5
-    kernel = dict(default_members(X, y, "regression"))["kernel"].fit(X, y)
+    kernel = dict(default_members(X, y, "regression"))["kernel_features"].fit(X, y)
     alone = [kernel.predict(X[[at]])[0] for at in range(20)]
     assert_allclose(alone, kernel.predict(X)[:20], atol=1e-5)
     assert_allclose(alone, y[:20], atol=0.05)
