@@ -148,7 +148,9 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
         blend = self.result_.blend(predictions)
         if hasattr(self, "rank_probabilities_"):
             blend = np.interp(blend, *self.rank_probabilities_)
-        return np.column_stack([1 - blend, blend]) if blend.ndim == 1 else blend
+        if blend.ndim == 1:
+            return np.column_stack([1 - blend, blend])
+        return blend / blend.sum(axis=1, keepdims=True)  # members round in 32 bits
 
     def predict(self, X: Table) -> np.ndarray:
         """Return the most probable label."""

@@ -90,7 +90,7 @@ class TableEncoder(TableTransformer):
         #: For each flag of a level, the column and the level's code.
         self._flagged = np.repeat(np.arange(len(counts)), counts)
         self._codes = np.concatenate([np.arange(count, dtype=np.float32) for count in counts])
-        self._factors = np.float32(1)
+        self._factors = np.ones(1, np.float32)
         table = self._scaled(matrix)
         if self.weigh_for is not None:
             self._factors = self._weights(matrix, table, target_numbers(y, self.weigh_for))
@@ -119,8 +119,8 @@ class TableEncoder(TableTransformer):
         out += [f"{names[at]} is missing" for at in self._with_gaps]
         for name, code in zip(names, self.columns_, strict=False):
             out += [f"{name}={level}" for level in code.get("levels", ())]
-        for name, vectorizer in zip(self.text_columns, self._vectorizers, strict=True):
-            out += [f"{name} has {term!r}" for term in vectorizer.get_feature_names_out()]
+        for column, vectorizer in zip(self.text_columns, self._vectorizers, strict=True):
+            out += [f"{column} has {term!r}" for term in vectorizer.get_feature_names_out()]
         return np.array(out, dtype=object)
 
     def _scaled(self, matrix: np.ndarray) -> np.ndarray:

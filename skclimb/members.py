@@ -23,7 +23,6 @@ from skclimb._typing import Column, Estimator, Params, Table, Task
 from skclimb.encoder import TableEncoder
 from skclimb.features import EngineeredFeatures
 
-_PATIENCE = 30
 #: The boosters' settings are given for a table of so many rows.
 _USUAL_ROWS = 10_000
 #: Beyond this, boosters leave other models nothing to add, and neighbours take too long to find.
@@ -70,7 +69,8 @@ def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimato
     target = read_for_estimator(y, n_rows, "regressor" if is_regression else "classifier")
     classes = () if is_regression else classifier_classes(label_column(target))
     columns = [] if issparse(X) else table_columns(X)
-    make = _Maker(task, n_rows, len(columns) or np.shape(X)[1], len(classes))
+    table: Any = X
+    make = _Maker(task, n_rows, len(columns) or table.shape[1], len(classes))
     members: dict[str, Estimator | None]
     if issparse(X):
         linear = make_pipeline(MaxAbsScaler(), make.linear())
@@ -136,6 +136,13 @@ def _for_more_classes(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None
         "kernel": make.kernel(2, make.linear(0.003)),
         "lgbm": make.lgbm_random(),
     }
+
+
+class Patience(int):
+    """A booster's patience that, in a blend, negligible gains do not renew.
+
+    Where classes are all but separated, the loss creeps down for ever. Users' pickles name it.
+    """
 
 
 class KernelFeatures(Nystroem):
@@ -254,7 +261,7 @@ class _Maker:
         size = self.n_rows / _USUAL_ROWS * max(self.n_classes / 2, 1)
         rate *= np.clip(size**0.25, 0.6, 3)
         return adapter.estimator_types[self.task == "classification"](
-            learning_rate=float(f"{rate:.2g}"), early_stopping_rounds=_PATIENCE, **params
+            learning_rate=float(f"{rate:.2g}"), early_stopping_rounds=Patience(30), **params
         )
 
     def _depth(self, usual: int) -> int:

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -26,6 +27,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 @each_page
 @pytest.mark.filterwarnings("ignore:Dropped 1 member")
 def test_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}

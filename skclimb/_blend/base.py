@@ -34,7 +34,6 @@ from skclimb._compat.scorers import scorer_for_labels
 from skclimb._folds.dataset import Dataset
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
-from skclimb._search.steering import TOLERANCE
 from skclimb._search.timetable import warn_of_lack_of_time
 from skclimb._seeds import Seed
 from skclimb._training.score_fold import predictions_of
@@ -168,15 +167,9 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             # A booster with class weights would be stopped by the plain log loss before it has
             # learnt them, so by default a classifier's own loss stops it.
             followed = scoring if is_classifier(self) else climbed
-            # On few rows a small gain means less, and can take as many rounds.
-            tolerance = max(TOLERANCE, 0.5 / data.n_rows) if are_default else 0
+            keep_models = is_limited or not refits
             planned, searches = plan_members(
-                entries,
-                runner,
-                seed,
-                followed,
-                keep_models=is_limited or not refits,
-                tolerance=tolerance,
+                entries, runner, seed, followed, keep_models=keep_models
             )
             given = {name: each for name, each in active(self.estimators) if name not in searches}
             warn_of_unweighted(data, given)

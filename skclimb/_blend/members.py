@@ -14,6 +14,7 @@ from skclimb._folds.encoded import check_table
 from skclimb._running.fingerprint.digests import passing_fingerprint
 from skclimb._running.runner import Runner
 from skclimb._search.plan import MemberSearch, check_search, sample_estimators
+from skclimb._search.steering import TOLERANCE
 from skclimb._seeds import Seed, draw_seed
 from skclimb._training.configure import (
     check_fit_params,
@@ -28,6 +29,7 @@ from skclimb._training.job import Job
 from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
 from skclimb._typing import Cv, Estimator, Scorer, Scoring
 from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
+from skclimb.members import Patience
 from skclimb.search import EarlyStoppingRandomSearch
 
 #: What each entry of `estimators` needs done, by name.
@@ -103,7 +105,6 @@ def plan_members(
     scoring: Scoring | None,
     *,
     keep_models: bool,
-    tolerance: float,
 ) -> tuple[Planned, dict[str, EarlyStoppingRandomSearch]]:
     """Return each member's job or search; and our copies of the searches."""
     data, names = runner.data, [name for name, _ in entries]
@@ -140,20 +141,20 @@ def plan_members(
         if name in searches:
             planned[name] = searches[name]._as_member(name, job, scoring, runner, own_seed)
         else:
-            planned[name] = _configured(job, data, own_seed, scoring, tolerance)
+            planned[name] = _configured(job, data, own_seed, scoring)
     return planned, searches
 
 
-def _configured(
-    job: Job, data: Dataset, seed: Seed, scoring: Scoring | None, tolerance: float
-) -> Job:
+def _configured(job: Job, data: Dataset, seed: Seed, scoring: Scoring | None) -> Job:
     estimator, stopping = settle(job.estimator, seed), None
     check_fit_params(estimator, data.params_for(job.prefix))
     check_table(data, estimator, job.prefix)
-    if own_limits(estimator)[0] is not None:
+    if (patience := own_limits(estimator)[0]) is not None:
         check_folds_can_rank(scoring, data)
         estimator, stopping = with_stopping(estimator, data, scoring=followed_name(scoring, data))
-    stopping = stopping and replace(stopping, tolerance=tolerance)
+    if stopping is not None and isinstance(patience, Patience):
+        # On few rows a small gain means less, and can take as many rounds.
+        stopping = replace(stopping, tolerance=max(TOLERANCE, 0.5 / data.n_rows))
     return replace(job, estimator=estimator, stopping=stopping)
 
 

@@ -79,7 +79,7 @@ class CrossValidation:
 
     def members_in_order(self, names: Collection[str]) -> list[Member]:
         """Return the members in the order of `names`, and then any others."""
-        in_order = {name: [] for name in names} | self.ended
+        in_order: dict[str, list[Member]] = {name: [] for name in names} | self.ended
         return [member for members in in_order.values() for member in members]
 
     def run_all(self, planned: Planned) -> None:

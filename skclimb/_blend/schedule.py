@@ -34,7 +34,7 @@ class Schedule:
         self._end = start + max_time
         self._members_end = start + (1 - _CLIMB_SHARE) * max_time
         self._climb_end = start + (1 + _CLIMB_OVERTIME) * max_time + 0.5
-        self._growth = data.n_rows / np.mean([len(rows) for rows, _ in data.splits])
+        self._growth = data.n_rows / float(np.mean([len(rows) for rows, _ in data.splits]))
         is_trained_on = np.zeros(data.n_rows, dtype=bool)
         for rows, _ in data.splits:
             is_trained_on[rows] = True

@@ -236,7 +236,7 @@ class Adapter(ABC):
         """Return the patience and the most rounds that the user set on the booster, if any."""
         patience = self.setting(estimator, self.patience_param, 0)
         rounds = self.setting(estimator, self.rounds_param)
-        return int(patience) if patience > 0 else None, None if rounds is None else int(rounds)
+        return patience if patience > 0 else None, None if rounds is None else int(rounds)
 
     def learning_rate(self, estimator: Estimator) -> float:
         """Return the rate in effect. `configure` sets it under the name `learning_rate`."""

@@ -1,8 +1,8 @@
 """How much each column of an encoded table says about the target."""
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.preprocessing import LabelEncoder
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from sklearn.utils import check_array, column_or_1d
 
 from skclimb._tables.scales import learn_scales, squash
@@ -32,11 +32,15 @@ def target_numbers(y: Column | None, task: Task) -> np.ndarray:
 
 def column_strengths(matrix: np.ndarray, target: np.ndarray, seed: int) -> np.ndarray:
     """Return each column's share of a forest's gain. `target` is as `target_numbers` gives it."""
-    rows = np.random.default_rng(seed).permutation(len(matrix))[:_MOST_ROWS]
-    forest = ExtraTreesRegressor if target.dtype.kind == "f" else ExtraTreesClassifier
+    rng = np.random.RandomState(seed)
+    rows = rng.permutation(len(matrix))[:_MOST_ROWS]
+    kind = ExtraTreeRegressor if target.dtype.kind == "f" else ExtraTreeClassifier
     n_tried = min(matrix.shape[1] // 2 + 1, _MOST_TRIED_COLUMNS)
-    model = forest(_N_TREES, min_samples_leaf=5, max_features=n_tried, random_state=seed)
+    tree = kind(min_samples_leaf=5, max_features=n_tried, random_state=rng)
     # Splits are drawn between a column's ends, so one far value would hide the rest.
     sample = squash(matrix[rows], learn_scales(matrix[rows]))
-    strengths = model.fit(sample, target[rows]).feature_importances_
-    return strengths if strengths.any() else np.full(len(strengths), 1 / len(strengths))
+    # scikit-learn's forests reset the warning filters, which is not safe in a fold's thread.
+    gains = np.sum(
+        [tree.fit(sample, target[rows]).feature_importances_ for _ in range(_N_TREES)], 0
+    )
+    return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from skclimb._tables.columns import as_frame
 from skclimb._tables.encoding import encode, table_columns
@@ -22,19 +22,27 @@ class TableTransformer(TransformerMixin, BaseEstimator):
 
     def _learn_columns(self, X: Table, most_levels: int | None) -> np.ndarray:
         """Learn how to read the table, and return it so read."""
-        columns, whole_kinds = table_columns(X), vars(self).pop("_whole_kinds", None)
+        columns, whole_kinds = table_columns(_checked(X)), self.__dict__.pop("_whole_kinds", None)
+        if not columns or not len(columns[0].values):
+            raise ValueError("X has no rows or no columns, so there is nothing to learn.")
         self.columns_ = learn_codes(columns, whole_kinds or {}, (), most_levels)
         if whole_kinds is None:
             warn_of_markers(self.columns_)
         self._has_names = as_frame(X) is not None
         self.n_features_in_ = len(columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(column.name, str) for column in columns):
             self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
         return self._read(X)
 
     def _read(self, X: Table) -> np.ndarray:
         check_is_fitted(self)
+        X = _checked(X)
+        if isinstance(X, np.ndarray) and X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
         return encode(X, self.columns_, by_name=self._has_names)
 
     def __sklearn_tags__(self) -> Any:
@@ -42,6 +50,13 @@ class TableTransformer(TransformerMixin, BaseEstimator):
         tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _checked(X: Table) -> Table:
+    """Refuse an array as scikit-learn does. It would turn a list's or a frame's numbers to text."""
+    if isinstance(X, list | tuple) or as_frame(X) is not None:
+        return X
+    return check_array(X, dtype=None, ensure_all_finite=False)
 
 
 def leading_transformer(estimator: Estimator) -> TableTransformer | None:

@@ -58,6 +58,7 @@ def test_a_raw_table_is_fitted_nearly_to_its_noise():
 
 @pytest.mark.parametrize("labels", [["low", "top"], ["low", "mid", "top"]])
 def test_text_labels_are_learnt(labels):
+    """The log loss would warn of probabilities that do not sum to one."""
     X, y = shops(800)
     y = np.array(labels)[y.argsort().argsort() * len(labels) // len(y)]
     X, X_test, y, y_test = train_test_split(X, y, train_size=400, random_state=0)
@@ -193,7 +194,17 @@ def test_the_scale_of_the_weights_does_not_matter():
 
 @required_only
 def test_a_default_member_that_fails_is_dropped():
-    y = np.r_[np.zeros(10), np.arange(1, 111) % 2]
+    y = np.r_[np.zeros(10), np.arange(1, 201) % 2]
+    cv = [(np.arange(10), np.arange(10, 12)), (np.arange(110), np.arange(110, 210))]
     with pytest.warns(FitFailedWarning, match="Member 'linear' failed"):
-        blend = HillClimbClassifier(cv=TimeSeriesSplit(11), random_state=0).fit(y[:, None], y)
+        blend = HillClimbClassifier(cv=cv, random_state=0).fit(y[:, None], y)
     assert_array_equal(blend.predict([[0], [1]]), [0, 1])
+
+
+@required_only
+def test_a_loss_that_only_creeps_ends_a_default_booster():
+    X, y = make_friedman1(200, 5, random_state=0)
+    default = dict(default_members(X, y, "regression"))["xgb"]
+    members = [default, clone(default).set_params(early_stopping_rounds=30)]
+    n_default, n_plain = HillClimbRegressor(members, **QUICK).fit(X, y).member_n_rounds_
+    assert n_default < 0.7 * n_plain

@@ -102,7 +102,7 @@ def test_each_fold_learns_its_levels_once_and_from_its_training_rows(monkeypatch
     monkeypatch.setattr(encoded, "learn_encoding", spy)
     fitted = search(XGB.make(), {"max_depth": [1, 2, 3]}, n_iter=3, race=False, refit=False)
     folds = [list(train) for train, _ in fitted.fit(X, y).cv_.split(X)]
-    assert sorted(learnt_from[1:]) == sorted(folds)  # after the check of the whole table
+    assert sorted(learnt_from) == sorted(folds)
 
 
 def test_a_pipeline_gets_the_table_as_it_is_and_its_booster_what_it_can_take():
