@@ -63,7 +63,7 @@ def read_numbers(y: Column, *, parse_text: bool) -> np.ndarray:
         numbers = values.astype(np.float64) if parse_text else as_floats(values, "y")
     except (TypeError, ValueError) as error:
         raise ValueError(
-            "A regression needs a numeric y. For class labels, use a "
+            f"A regression needs a numeric y: {error}. Clean it or, for class labels, use a "
             "classifier, or a classification metric such as scoring='neg_log_loss'."
         ) from error
     check_no_missing(numbers, "y")  # infinity shows only once it is a float

@@ -170,6 +170,7 @@ def _check_features(X: Table) -> Table:
     if 0 in shape[:2]:
         what = "sample" if shape[0] == 0 else "feature"
         raise ValueError(
-            f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+            f"Found X with 0 {what}(s) (shape={shape}) while a minimum of 1 is required. "
+            "Check how the table was read and filtered."
         )
     return X
