@@ -17,16 +17,22 @@ _LEAD = 2  # how many times lower an in-sample loss is, at the least
 _SQUARED = ("neg_mean_squared_error", "neg_mean_squared_log_error", "r2")
 
 
-def warn_if_no_better_than_constant(result: HillClimbResult) -> None:
+_READY_MADE_ADVICE = (
+    "the predictions belong to these rows of y and are on its scale: not logarithms or "
+    "percentages, nor skewed by class weights"
+)
+
+
+def warn_if_no_better_than_constant(
+    result: HillClimbResult, advice: str = _READY_MADE_ADVICE
+) -> None:
     if result._details["baseline"] is None:
         return
     constant, luck = result._details["baseline"]
     if result.score <= constant + luck:
         warnings.warn(
             f"The blend does no better than a constant, beyond luck: its {result.scoring} is "
-            f"{result.score:.4g}, and a constant's {constant:.4g}. Check that the predictions "
-            "belong to these rows of y and are on its scale: not logarithms or percentages, nor "
-            "skewed by class weights.",
+            f"{result.score:.4g}, and a constant's {constant:.4g}. Check that {advice}.",
             stacklevel=3,
         )
 

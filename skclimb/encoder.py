@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length
 
 from skclimb._compat.estimators import Interval, check_params
 from skclimb._seeds import draw_seed
-from skclimb._tables.encoding import category_mask, encoded_names, matched_columns
+from skclimb._tables.encoding import category_mask, distinct_names, matched_columns
 from skclimb._tables.free_text import sentences
 from skclimb._tables.scales import learn_scales, squash
 from skclimb._tables.strengths import column_strengths, target_numbers
@@ -114,14 +114,14 @@ class TableEncoder(TableTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""
-        names = encoded_names(self.columns_)
+        names = self._names(input_features)
         out = [names[at] for at in self._numbers]
         out += [f"{names[at]} is missing" for at in self._with_gaps]
         for name, code in zip(names, self.columns_, strict=False):
             out += [f"{name}={level}" for level in code.get("levels", ())]
         for column, vectorizer in zip(self.text_columns, self._vectorizers, strict=True):
             out += [f"{column} has {term!r}" for term in vectorizer.get_feature_names_out()]
-        return np.array(out, dtype=object)
+        return np.array(list(distinct_names(out)), dtype=object)
 
     def _scaled(self, matrix: np.ndarray) -> np.ndarray:
         numbers = np.nan_to_num(squash(matrix[:, self._numbers], self._scales), copy=False)

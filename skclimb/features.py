@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length
 
 from skclimb._compat.estimators import Interval, check_params
 from skclimb._seeds import draw_seed
-from skclimb._tables.encoding import LARGEST, category_mask, encoded_names
+from skclimb._tables.encoding import LARGEST, category_mask, distinct_names
 from skclimb._tables.strengths import column_strengths, target_numbers
 from skclimb._tables.transformer import TableTransformer
 from skclimb._typing import Column, RandomState, Table, Task
@@ -112,13 +112,13 @@ class EngineeredFeatures(TableTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`. Classes are numbered in sorted order."""
-        names = encoded_names(self.columns_)
+        names = self._names(input_features)
         out = [f"{names[a]} {sign} {names[b]}" for sign in _OPERATIONS for a, b in self._pairs]
         means = ["mean"] if self._width == 1 else [f"class {at}" for at in range(self._width)]
         for key in self._keys:
             by = " & ".join(names[at] for at in dict.fromkeys(key))
             out += [f"{mean} by {by}" for mean in means]
-        return np.array(names + out, dtype=object)
+        return np.array(list(distinct_names(names + out)), dtype=object)
 
     def _choose(self, matrix: np.ndarray, by_strength: np.ndarray) -> None:
         is_category = np.array(category_mask(self.columns_))

@@ -1,13 +1,13 @@
 """default_members."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn import metrics
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -15,13 +15,15 @@ from sklearn.preprocessing import MaxAbsScaler
 
 from skclimb._boosters.registry import installed_adapter
 from skclimb._compat.rows import count_rows
+from skclimb._compat.scorers import scorer_parts
 from skclimb._tables.encoding import table_columns
 from skclimb._tables.free_text import free_text_names
 from skclimb._tables.strengths import check_task
 from skclimb._targets import classifier_classes, label_column, read_for_estimator
-from skclimb._typing import Column, Estimator, Params, Table, Task
+from skclimb._typing import Column, Estimator, Params, Scoring, Table, Task
 from skclimb.encoder import TableEncoder
 from skclimb.features import EngineeredFeatures
+from skclimb.member_parts import Discriminant, KernelFeatures, Patience
 
 #: The boosters' settings are given for a table of so many rows.
 _USUAL_ROWS = 10_000
@@ -29,13 +31,21 @@ _USUAL_ROWS = 10_000
 _MOST_ROWS_FOR_OTHERS = 30_000
 #: With fewer amounts above zero, a fold might have none, which the Tweedie loss refuses.
 _LEAST_AMOUNTS = 30
-#: With fewer rows in a class, a fold might have one, which gives no covariance.
-_LEAST_ROWS_A_CLASS = 5
+#: A discriminant needs more rows than components, and in every fold two of each class.
+_LEAST_DISCRIMINANT_ROWS, _LEAST_ROWS_A_CLASS = 1000, 5
 #: Limits on memory: a table's flags of levels, and a tree's leaves times its classes.
 _MOST_FLAGS, _MOST_LEAF_VALUES = 100_000_000, 400_000
+_ABSOLUTE_ERRORS = (
+    metrics.mean_absolute_error,
+    metrics.median_absolute_error,
+    metrics.mean_absolute_percentage_error,
+)
+_LOG_ERRORS = (metrics.mean_squared_log_error, metrics.root_mean_squared_log_error)
 
 
-def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimator]]:
+def default_members(
+    X: Table, y: Column, task: Task, *, scoring: Scoring | None = None
+) -> list[tuple[str, Estimator]]:
     """Return the members that a blend with ``estimators=None`` uses for this table.
 
     They are several boosters with different settings, one or two of them on `EngineeredFeatures`,
@@ -50,6 +60,9 @@ def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimato
         The target.
     task : {"regression", "classification"}
         How to read `y`.
+    scoring : str or scorer, default=None
+        The blend's. An absolute error, a pinball loss or a squared log error adds a booster that
+        aims at it, where the others aim at the mean.
 
     Returns
     -------
@@ -82,11 +95,26 @@ def default_members(X: Table, y: Column, task: Task) -> list[tuple[str, Estimato
         members = _for_regression(make, target)
     else:
         members = _for_two_classes(make) if len(classes) == 2 else _for_more_classes(make, target)
+    if is_regression and target.ndim == 1:
+        members = {"xgb_scoring": _aimed_at(scoring, make, target)} | members
     pairs = [(name, member) for name, member in members.items() if member is not None]
     if names := free_text_names(columns):
         encoder = make.encoder(text_columns=names).set_output(transform="default")  # sparse
         pairs.insert(1, ("text", make_pipeline(encoder, make.linear(penalty=0.3))))
-    return pairs
+    # CatBoost refuses a table in which no value repeats.
+    return pairs[:2] if names and len(names) == len(columns) else pairs
+
+
+def _aimed_at(scoring: Scoring | None, make: _Maker, y: np.ndarray) -> Estimator | None:
+    metric, _, options, _ = scorer_parts(scoring) or (None, 0, {}, ())
+    if metric is metrics.mean_pinball_loss:
+        return make.xgb(objective="reg:quantileerror", quantile_alpha=options.get("alpha", 0.5))
+    if metric in _ABSOLUTE_ERRORS:
+        return make.xgb(objective="reg:absoluteerror")
+    if metric in _LOG_ERRORS and y.min() > -1:
+        on_log_scale = {"func": np.log1p, "inverse_func": np.expm1, "check_inverse": False}
+        return TransformedTargetRegressor(make.xgb(), **on_log_scale)
+    return None
 
 
 def _for_regression(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
@@ -112,9 +140,9 @@ def _for_regression(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
 def _for_two_classes(make: _Maker) -> dict[str, Estimator | None]:
     lgbm = make.lgbm_random()
     return {
+        "xgb_shallow": make.xgb_shallow(),
         "xgb_features": make.xgb_features(),
         "linear": make.encoded(make.linear()),
-        "xgb_shallow": make.xgb_shallow(),
         "cat_features": make.on_features(make.cat(0.25, 64)),
         "linear_features": make.on_features(make.encoded(make.linear(10))),
         "kernel": make.kernel(1, make.linear(0.03)),
@@ -126,37 +154,17 @@ def _for_two_classes(make: _Maker) -> dict[str, Estimator | None]:
 def _for_more_classes(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
     """A booster grows a tree for each class, so other models give more for their time."""
     has_rare_class = np.unique(y, return_counts=True)[1].min() < _LEAST_ROWS_A_CLASS
+    has_few_rows = has_rare_class or len(y) < _LEAST_DISCRIMINANT_ROWS
     # It is too sure of itself, which offsets the forest and the neighbours.
-    discriminant = make.kernel(1, LinearDiscriminantAnalysis("lsqr", 0.001), n_components=600)
+    discriminant = make.kernel(1, Discriminant("lsqr", 0.001), n_components=600)
     return {
         "xgb": make.xgb(),
-        "discriminant": None if has_rare_class else discriminant,
+        "discriminant": None if has_few_rows else discriminant,
         "knn": make.knn(),
         "forest": make.forest(),
         "kernel": make.kernel(2, make.linear(0.003)),
         "lgbm": make.lgbm_random(),
     }
-
-
-class Patience(int):
-    """A booster's patience that, in a blend, negligible gains do not renew.
-
-    Where classes are all but separated, the loss creeps down for ever. Users' pickles name it.
-    """
-
-
-class KernelFeatures(Nystroem):
-    """`Nystroem` for any fold: in 64 bits, since equal rows make its kernel singular, and with no
-    more components than rows. It is stored in users' pickles.
-    """
-
-    def fit(self, X: Table, y: Column | None = None) -> Self:
-        rows, asked = np.asarray(X, dtype=float), self.get_params()["n_components"]
-        self.set_params(n_components=min(asked, len(rows)))
-        return super().fit(rows).set_params(n_components=asked)
-
-    def transform(self, X: Table) -> np.ndarray:
-        return np.asarray(super().transform(np.asarray(X, dtype=float)), dtype=np.float32)
 
 
 @dataclass(frozen=True)

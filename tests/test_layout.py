@@ -21,6 +21,7 @@ LAYERS = [
     "blend",
     "_blend",
     "members",
+    "member_parts",
     "search",
     "_search",
     "_base",

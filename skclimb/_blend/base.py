@@ -192,7 +192,8 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         best_name = self.member_names_[self.member_scores_.argmax()]
         best = next((each.job, each.result) for each in members if each.name == best_name)
         warn_of_lack_of_time(self.max_time, time.time() - start, best)
-        warn_if_no_better_than_constant(self.result_)
+        advice = "X and y belong together, and that no class weights skew the probabilities"
+        warn_if_no_better_than_constant(self.result_, advice)
         return self
 
     def _check_members(self) -> None:
@@ -208,7 +209,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         if self.estimators is not None:
             return active(self.estimators)
         task: Task = "classification" if is_classifier(self) else "regression"
-        return default_members(data.X, data.y, task)
+        return default_members(data.X, data.y, task, scoring=self.scoring)
 
     def _splitter(self) -> Cv:
         return searches_splitter(active(self.estimators)) if self.cv is None else self.cv

@@ -29,7 +29,7 @@ from skclimb._training.job import Job
 from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
 from skclimb._typing import Cv, Estimator, Scorer, Scoring
 from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
-from skclimb.members import Patience
+from skclimb.member_parts import Patience
 from skclimb.search import EarlyStoppingRandomSearch
 
 #: What each entry of `estimators` needs done, by name.

@@ -11,7 +11,7 @@ from skclimb._boosters import find_adapter
 from skclimb._running.runner import Runner
 from skclimb._search.candidate import Candidate
 from skclimb._search.screening import Screener
-from skclimb._search.timetable import REFIT_EXPONENT, Timetable
+from skclimb._search.timetable import LEAST_REACH, REFIT_EXPONENT, Timetable
 from skclimb._training.configure import with_params
 from skclimb._training.job import Job, Result
 from skclimb._wrappers import final_estimator
@@ -57,6 +57,12 @@ class BoosterPace:
         """Return the job, at a rate that gets it near its peak by `end`, where it is stopped."""
         timetable, candidate = self._timetable(end), self._candidate
         job, rate = timetable.timed(candidate), timetable.needed_rate(candidate)
+        if candidate.screening is not None:
+            # Beyond a hasty rate, a noisy table peaks at once and leaves the time unused.
+            rate = min(
+                rate,
+                max(_HASTY_RATE, round(LEAST_REACH / timetable.affordable_rounds(candidate), 2)),
+            )
         if rate <= job.learning_rate:
             return job
         return replace(job, estimator=with_params(job.estimator, {job.rate_name: rate}, set()))

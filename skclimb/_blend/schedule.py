@@ -21,6 +21,8 @@ from skclimb._typing import Params
 _CLIMB_SHARE, _CLIMB_OVERTIME = 0.03, 0.05
 #: A member with others behind it gets at most this part of the time left.
 _MOST_SHARE = 1 / 2
+#: While the first booster waits for lack of time, quick members get this part of what is left.
+_QUICK_SHARE = 0.3
 #: Starting a worker process takes about as long as this and the second of grace together.
 _LEAST_WORKER_SECONDS = 1
 #: A booster gets no more variants after so many that were too slow.
@@ -41,30 +43,35 @@ class Schedule:
         #: Else the fold models serve nearly as well, and another member is worth more.
         self._needs_refits = refits and not is_trained_on.all()
         self._paces: dict[str, Pace] = {}
+        #: The boosters whose rate was raised. Their fold models' mean beats a refit.
+        self._hastened: set[str] = set()
 
     def run(self, planned: Planned, training: CrossValidation) -> None:
         """Train one member after another. One that would crowd out the rest waits for them."""
         waiting = sorted(planned, key=lambda name: not isinstance(planned[name], Job))
         postponed: list[str] = []
+        quick_end = math.inf
         while waiting:
             name, share = waiting[0], 1 / len(waiting + postponed)
             job = _first_job(planned, waiting.pop(0))
             # A search fills whatever time it is given.
             share = max(share, _MOST_SHARE) if job is planned[name] else share
-            end = self._share_end(job, share, training)
-            if self._fits(name, job, end, in_haste=False):
+            end = min(self._share_end(job, share, training), quick_end)
+            is_passed_over = job.stopping is not None and math.isfinite(quick_end)
+            if not is_passed_over and self._fits(name, job, end, in_haste=False):
                 # A model that cannot be stopped is worth nothing unless all its folds end.
                 if job is planned[name] and job.stopping is None:
                     end = self._share_end(job, 1, training)
                 self._train(name, planned, end, training)
-            elif job.stopping is not None and not training.members:
-                self._train(name, planned, self._share_end(job, 1, training), training)
-            else:
-                postponed.append(name)
+                continue
+            postponed.append(name)
+            if job.stopping is not None and not training.members:
+                quick_end = min(self._share_end(job, _QUICK_SHARE, training), quick_end)
         for at, name in enumerate(postponed):
             job = _first_job(planned, name)
             end = self._share_end(job, 1, training)
-            if self._fits(name, job, end, in_haste=True):
+            is_first_booster = job.stopping is not None and not training.members
+            if is_first_booster or self._fits(name, job, end, in_haste=True):
                 if job is not planned[name]:  # only searches come after a search
                     end = self._share_end(job, 1 / (len(postponed) - at), training)
                 self._train(name, planned, end, training)
@@ -94,6 +101,9 @@ class Schedule:
     def refits(self, members: list[Member]) -> dict[str, Job]:
         """Return the refits for which there is time, each to be dropped if it would end late."""
         jobs = {}
+        members = [
+            each for each in members if self._needs_refits or each.name not in self._hastened
+        ]
         for member, seconds in zip(members, self._refit_seconds(members), strict=True):
             job = member.job.on_all_rows(member.result.n_rounds)
             # Many refits at once have fewer threads each than the folds had.
@@ -128,6 +138,7 @@ class Schedule:
         timed = self._pace(name, job).job_until(end)
         if timed.learning_rate != job.learning_rate:
             params = params | {timed.rate_name: timed.learning_rate}
+            self._hastened.add(name)
         training.run_jobs({name: timed}, params)
 
     def _complete_one(self, planned: Planned, training: CrossValidation) -> None:

@@ -100,14 +100,14 @@ class Timetable:
             return 0
         if candidate.screening is None:
             return HIGHEST_RATE if candidate.result.timed_out else 0
-        n_rounds = self._affordable_rounds(candidate)
+        n_rounds = self.affordable_rounds(candidate)
         if n_rounds >= stopping.max_rounds:
             return 0
         return float(f"{min(_reach(candidate) / n_rounds, HIGHEST_RATE):.2g}")
 
     def is_short_for(self, candidates: list[Candidate]) -> bool:
         """Return whether these would gain more from rounds than from further screening."""
-        n_rounds = [self._affordable_rounds(each) for each in candidates if each.screening]
+        n_rounds = [self.affordable_rounds(each) for each in candidates if each.screening]
         return bool(np.median(n_rounds or math.inf) < FEW_ROUNDS)
 
     def timed(self, candidate: Candidate) -> Job:
@@ -136,7 +136,7 @@ class Timetable:
         fixed = least if least < most else 0
         return fixed + (most - fixed) / share
 
-    def _affordable_rounds(self, candidate: Candidate) -> float:
+    def affordable_rounds(self, candidate: Candidate) -> float:
         seconds = (self._left() - self._scoring(candidate)) / self._n_trainings(candidate)
         round_seconds = self._slowness * _screened_round_seconds(candidate)
         return max((seconds - self._setup) / round_seconds, 1)

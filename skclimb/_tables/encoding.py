@@ -50,7 +50,7 @@ def encode(X: Table, codes: list[ColumnCode], *, by_name: bool) -> np.ndarray:
 def encoded_names(codes: list[ColumnCode]) -> list[str]:
     """Return the names of `encode`'s columns, distinct and such as every library takes."""
     parts = [f"{code['name']}_{part}" for code in codes for part in _date_parts(code)]
-    return list(_distinct([*(str(code["name"]) for code in codes), *parts]))
+    return list(distinct_names([*(str(code["name"]) for code in codes), *parts]))
 
 
 def category_mask(codes: list[ColumnCode]) -> list[bool]:
@@ -115,7 +115,7 @@ def _date_parts(code: ColumnCode) -> list[str]:
     return [part for part in _DATE_PARTS if part != "hour" or code["has_hours"]]
 
 
-def _distinct(names: list[str]) -> Iterator[str]:
+def distinct_names(names: list[str]) -> Iterator[str]:
     taken = set()
     for given in names:
         name = _UNSAFE.sub("_", given) or "_"

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from skclimb._tables.columns import as_frame
-from skclimb._tables.encoding import encode, table_columns
+from skclimb._tables.encoding import encode, encoded_names, table_columns
 from skclimb._tables.kinds import TextKinds
 from skclimb._tables.learning import learn_codes, warn_of_markers
 from skclimb._typing import Estimator, Table
@@ -44,6 +44,14 @@ class TableTransformer(TransformerMixin, BaseEstimator):
                 f"{self.n_features_in_} features as input."
             )
         return encode(X, self.columns_, by_name=self._has_names)
+
+    def _names(self, input_features: Any) -> list[str]:
+        """Return the names of the columns that `_read` gives."""
+        check_is_fitted(self)
+        if input_features is None or self._has_names:
+            return encoded_names(self.columns_)
+        named = zip(self.columns_, input_features, strict=True)
+        return encoded_names([code | {"name": name} for code, name in named])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

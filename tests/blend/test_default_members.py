@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.datasets import load_wine, make_friedman1
+from sklearn.datasets import load_wine, make_blobs, make_friedman1
 from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import log_loss, r2_score
+from sklearn.metrics import log_loss, make_scorer, mean_pinball_loss, r2_score
 from sklearn.model_selection import TimeSeriesSplit, train_test_split
 
 from skclimb import HillClimbClassifier, HillClimbRegressor, default_members
@@ -209,3 +209,34 @@ def test_a_loss_that_only_creeps_ends_a_default_booster():
     members = [default, clone(default).set_params(early_stopping_rounds=30)]
     n_default, n_plain = HillClimbRegressor(members, **QUICK).fit(X, y).member_n_rounds_
     assert n_default < 0.7 * n_plain
+
+
+@required_only
+@pytest.mark.parametrize(
+    ("scoring", "best"),
+    [
+        ("neg_mean_absolute_error", 1),
+        ("neg_root_mean_squared_log_error", 1.6),
+        (make_scorer(mean_pinball_loss, alpha=0.1, greater_is_better=False), 0.15),
+    ],
+)
+def test_a_skewed_target_is_predicted_as_the_scoring_asks(scoring, best):
+    """`best` is the ideal prediction for the noise, whose mean is 3."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (1500, 1))
+    y = 100 * X[:, 0] + rng.lognormal(0, 1.5, 1500)
+    blend = HillClimbRegressor(scoring=scoring, **QUICK).fit(X, y)
+    assert blend.predict([[0]])[0] == pytest.approx(best, abs=0.5)
+
+
+def test_the_discriminant_rules_out_no_class():
+    X, y = make_blobs(1000, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    discriminant = dict(default_members(X, y, "classification"))["discriminant"].fit(X, y)
+    assert discriminant.predict_proba(X).min() > 1e-4
+    assert discriminant.score(X, y) > 0.99
+
+
+def test_a_table_of_sentences_alone():
+    words = np.random.default_rng(0).choice(list("abcdefghij"), (300, 9))
+    X, y = [[" ".join(row)] for row in words], (words == "a").any(axis=1)
+    assert HillClimbClassifier(**QUICK).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9

@@ -99,6 +99,14 @@ def test_a_booster_gets_the_rate_that_time_allows_and_says_so():
     assert losses[1] < losses[0] < 0.1 * y_test.var()
 
 
+def test_a_booster_in_haste_leaves_quick_members_their_turn():
+    members = [("xgb", booster(learning_rate=0.001)), ("slow", Slow(30)), ("quick", Slow(1))]
+    blend, seconds = timed(members, 120)
+    assert seconds <= 133
+    assert (list(blend.member_names_), blend.skipped_) == (["xgb", "quick"], ["slow"])
+    assert len(blend.named_estimators_["xgb"]) == 3
+
+
 def test_the_refit_is_the_first_thing_given_up():
     blend, _ = timed([("only", Slow(10))], 26)
     [folds] = blend.estimators_

@@ -179,3 +179,11 @@ def test_each_class_gets_its_share_within_the_limit():
 def test_bad_input_is_refused(transformer, target, message):
     with pytest.raises(ValueError, match=message):
         transformer.fit(X, target)
+
+
+def test_names_pass_through_a_pipeline_and_stay_distinct():
+    table = X[["price", "area"]].assign(**{"price * area": X.noise})
+    steps = make_pipeline(EngineeredFeatures("regression"), TableEncoder()).fit(table, y)
+    names = list(steps.get_feature_names_out())
+    assert {"price / area", "area is missing"} < set(names)
+    assert len(names) == len(set(names)) == steps.transform(table).shape[1]
