@@ -25,8 +25,8 @@ from skclimb.encoder import TableEncoder
 from skclimb.features import EngineeredFeatures
 from skclimb.member_parts import Discriminant, KernelFeatures, Patience
 
-#: The boosters' settings are given for a table of so many rows.
-_USUAL_ROWS = 10_000
+#: The boosters' settings are given for a table of so many rows, and at most so many columns.
+_USUAL_ROWS, _USUAL_COLUMNS, _LEAST_BINS = 10_000, 100, 32
 #: Beyond this, boosters leave other models nothing to add, and neighbours take too long to find.
 _MOST_ROWS_FOR_OTHERS = 30_000
 #: With fewer amounts above zero, a fold might have none, which the Tweedie loss refuses.
@@ -127,7 +127,7 @@ def _for_regression(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
         first = {"xgb_leafwise": leafwise, "xgb_features": make.xgb_features()}
     else:
         tweedie |= {"objective": "tweedie", "reg_lambda": 0} if are_amounts else {}
-        on_features = make.on_features(make.lgbm(0.3, max_bin=63, **tweedie))
+        on_features = make.on_features(make.lgbm(0.3, max_bin=make.bins(63), **tweedie))
         first = {"lgbm": make.lgbm(**tweedie), "lgbm_features": on_features}
     return first | {
         "linear_features": make.on_features(make.encoded(make.linear(10))),
@@ -189,14 +189,14 @@ class _Maker:
             reg_lambda=2,
             subsample=0.8,
             colsample_bytree=self._column_share(share),
-            **{"max_cat_to_onehot": 8, "max_cat_threshold": 8} | more,
+            **{"max_bin": self.bins(256), "max_cat_to_onehot": 8, "max_cat_threshold": 8} | more,
         )
 
     def xgb_shallow(self) -> Estimator:
         return self.xgb(3, 0.12, max_cat_to_onehot=256)
 
     def xgb_features(self) -> Estimator | None:
-        return self.on_features(self.xgb(4, 0.08, 0.3, max_bin=64))
+        return self.on_features(self.xgb(4, 0.08, 0.3, max_bin=self.bins(64)))
 
     def lgbm(self, share: float = 0.6, leaf_share: float = 1, **more: Any) -> Estimator | None:
         return self._booster(
@@ -210,7 +210,7 @@ class _Maker:
             max_cat_to_onehot=8,
             max_cat_threshold=8,
             min_data_per_group=20,
-            **{"reg_lambda": 1} | more,
+            **{"max_bin": self.bins(255), "reg_lambda": 1} | more,
         )
 
     def lgbm_random(self) -> Estimator | None:
@@ -222,7 +222,7 @@ class _Maker:
             0.1,
             depth=self._depth(6),
             rsm=self._column_share(share),
-            border_count=n_borders,
+            border_count=self.bins(n_borders),
             leaf_estimation_iterations=1,
             one_hot_max_size=64,
             max_ctr_complexity=1,
@@ -275,5 +275,9 @@ class _Maker:
     def _depth(self, usual: int) -> int:
         return usual + int(np.clip(np.log10(self.n_rows / _USUAL_ROWS) + 0.5, 0, 2))
 
+    def bins(self, usual: int) -> int:
+        """On a wide table, a tree's time goes on the bins of its columns, not on the rows."""
+        return max(min(usual, usual * _USUAL_COLUMNS // self.n_columns), _LEAST_BINS)
+
     def _column_share(self, usual: float) -> float:
-        return round(usual * min(10 / self.n_columns**0.5, 1), 3)
+        return round(usual * min(_USUAL_COLUMNS / self.n_columns, 1) ** 0.5, 3)
