@@ -134,6 +134,7 @@ def _for_regression(make: _Maker, y: np.ndarray) -> dict[str, Estimator | None]:
         "xgb": make.xgb(),
         "kernel_features": make.on_features(make.kernel(0.2, make.linear(0.03))),
         "cat": make.cat(),
+        "forest": make.forest(),
     }
 
 
