@@ -1,21 +1,51 @@
-"""Draw the README's picture: python -m benchmarks.picture [PATH]."""
+"""Draw the pictures in docs/images: python -m benchmarks.picture."""
 
-import sys
 from io import BytesIO
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from PIL import Image
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+from xgboost import XGBRegressor
 
 from benchmarks.automl import STORED
-from skclimb import HillClimbRegressor
-from skclimb.plot import WeightsDisplay
+from skclimb import EarlyStoppingRandomSearch, HillClimbRegressor
+from skclimb.plot import ClimbDisplay, RaceDisplay, WeightsDisplay
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def main(path=DOCS / "images" / "overview.png"):
+def overview():
+    X, y = make_friedman1(3000, n_features=8, noise=2.0, random_state=0)
+    members = [
+        ("xgb", EarlyStoppingRandomSearch(XGBRegressor())),
+        ("svr", make_pipeline(StandardScaler(), SVR(C=10))),
+        ("forest", ExtraTreesRegressor(min_samples_leaf=2)),
+        ("knn", make_pipeline(StandardScaler(), KNeighborsRegressor(10))),
+        ("ridge", Ridge()),
+    ]
+    blend = HillClimbRegressor(members, cv=3, random_state=0).fit(X, y)
+
+    figure, (race, climb, weights) = plt.subplots(
+        1, 3, figsize=(12, 3.8), width_ratios=[5, 5, 3.4], layout="constrained"
+    )
+    RaceDisplay.from_estimator(blend.searches_["xgb"], race)
+    ClimbDisplay.from_estimator(blend, climb)
+    WeightsDisplay.from_estimator(blend, weights, max_bars=12)
+    race.set(title="1. Race the candidates", ylabel="\N{MINUS SIGN}RMSE")
+    climb.set(title="2. Climb to a blend", ylabel="\N{MINUS SIGN}RMSE")
+    weights.set(title="3. Keep what helps")
+    return figure
+
+
+def default_blend():
     X = pd.read_csv(DOCS / "penguins.csv").dropna(subset="Body Mass (g)")
     y = X.pop("Body Mass (g)")
     blend = HillClimbRegressor(random_state=0).fit(X, y)
@@ -37,12 +67,17 @@ def main(path=DOCS / "images" / "overview.png"):
         xlabel="change in test loss, % (left is better)",
     )
     peers.spines[["top", "right"]].set_visible(False)
+    return figure
 
-    drawn = BytesIO()
-    figure.savefig(drawn, dpi=130)
-    palette = Image.open(drawn).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
-    palette.save(path, optimize=True)  # a palette keeps the file small
+
+def main():
+    for draw in (overview, default_blend):
+        drawn = BytesIO()
+        draw().savefig(drawn, dpi=130)
+        # A palette keeps the file small.
+        palette = Image.open(drawn).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+        palette.save(DOCS / "images" / f"{draw.__name__}.png", optimize=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
