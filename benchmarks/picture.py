@@ -61,7 +61,7 @@ def default_blend():
         changes.index, changes, color=["C1" if each > 0 else "C0" for each in changes]
     )
     peers.bar_label(bars, fmt="%+.1f%%", padding=3)
-    peers.margins(x=0.12)
+    peers.margins(x=0.17)
     peers.set(
         title="30 s of skclimb against 150 s of AutoGluon's best preset",
         xlabel="change in test loss, % (left is better)",
