@@ -28,7 +28,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         Both go by group if `fit` gets `groups`. Rows never held out, such as those of fold number
         -1, are left out of the climb; repeats are averaged.
     max_size, lookahead, patience, tol, max_members, allow_negative, n_bags, blend_space, clip
-        The climb's options, as in `hill_climb`.
+        The climb's options, as in `hill_climb`, but `blend_space` is "auto" by default.
     max_time : float, default=None
         Seconds for the whole fit, refits included. To keep to it, boosters get a higher learning
         rate, members are skipped, and fold models stand in for refits. One member always

@@ -79,9 +79,10 @@ def hill_climb(
         clipped to stay valid.
     n_bags : int, default=1
         Climb this many times, each on a random half of the members, and give each an equal say.
-    blend_space : {"linear", "log1p", "logit", "rank"}, default="linear"
+    blend_space : {"linear", "log1p", "logit", "rank", "auto"}, default="linear"
         Where members are averaged. "log1p" clips them at 0 first. "rank" places each prediction
-        among the member's predictions in this call, and needs a ranking metric.
+        among the member's predictions in this call, and needs a ranking metric. "auto" is
+        "linear" or, for the log loss of over two classes, "logit" where that is clearly better.
     clip : (low, high), default=None
         Bounds on the blend, in the climb and in `predict`. Either may be None.
     cv : int, splitter, iterable of splits or array of fold numbers, default=None

@@ -101,7 +101,7 @@ def default_members(
     if names := free_text_names(columns):
         encoder = make.encoder(text_columns=names).set_output(transform="default")  # sparse
         pairs.insert(1, ("text", make_pipeline(encoder, make.linear(penalty=0.3))))
-    # CatBoost refuses a table in which no value repeats.
+    # Free text alone leaves the others no column to learn from.
     return pairs[:2] if names and len(names) == len(columns) else pairs
 
 

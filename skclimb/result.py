@@ -47,6 +47,8 @@ class HillClimbResult:
         The sorted labels; None for a regression.
     scoring : str
         The metric's name.
+    blend_space : str
+        Where the members are averaged; never "auto".
     """
 
     names: list[Hashable]
@@ -69,6 +71,10 @@ class HillClimbResult:
     @property
     def weights(self) -> np.ndarray:
         return self.counts / self.counts.sum()
+
+    @property
+    def blend_space(self) -> str:
+        return self._details["blender"]["space"]
 
     def predict(self, new_predictions: RawPredictions) -> np.ndarray:
         """Blend the members' predictions for new rows.

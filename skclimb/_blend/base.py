@@ -84,7 +84,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         max_members: int | None = None,
         allow_negative: bool = False,
         n_bags: int = 1,
-        blend_space: str = "linear",
+        blend_space: str = "auto",
         clip: tuple[float | None, float | None] | None = None,
         max_time: float | None = None,
         predict_with: str = "refit",

@@ -48,6 +48,12 @@ class Schedule:
 
     def run(self, planned: Planned, training: CrossValidation) -> None:
         """Train one member after another. One that would crowd out the rest waits for them."""
+        postponed = self._run_unhurried(planned, training)
+        self._run_hurried(postponed, planned, training)
+        self._complete_one(planned, training)
+
+    def _run_unhurried(self, planned: Planned, training: CrossValidation) -> list[str]:
+        """Train the members that fit into their share of the time, and return the others."""
         waiting = sorted(planned, key=lambda name: not isinstance(planned[name], Job))
         postponed: list[str] = []
         quick_end = math.inf
@@ -65,17 +71,18 @@ class Schedule:
                 self._train(name, planned, end, training)
                 continue
             postponed.append(name)
-            if job.stopping is not None and not training.members:
+            if _is_first_booster(job, training):
                 quick_end = min(self._share_end(job, _QUICK_SHARE, training), quick_end)
-        for at, name in enumerate(postponed):
+        return postponed
+
+    def _run_hurried(self, names: list[str], planned: Planned, training: CrossValidation) -> None:
+        for at, name in enumerate(names):
             job = _first_job(planned, name)
             end = self._share_end(job, 1, training)
-            is_first_booster = job.stopping is not None and not training.members
-            if is_first_booster or self._fits(name, job, end, in_haste=True):
+            if _is_first_booster(job, training) or self._fits(name, job, end, in_haste=True):
                 if job is not planned[name]:  # only searches come after a search
-                    end = self._share_end(job, 1 / (len(postponed) - at), training)
+                    end = self._share_end(job, 1 / (len(names) - at), training)
                 self._train(name, planned, end, training)
-        self._complete_one(planned, training)
 
     def run_variants(self, variants: Iterable[Variant], training: CrossValidation) -> None:
         """Spend on variants the time that the refits of the members so far would leave."""
@@ -100,10 +107,7 @@ class Schedule:
 
     def refits(self, members: list[Member]) -> dict[str, Job]:
         """Return the refits for which there is time, each to be dropped if it would end late."""
-        jobs = {}
-        members = [
-            each for each in members if self._needs_refits or each.name not in self._hastened
-        ]
+        jobs, members = {}, self._worth_refitting(members)
         for member, seconds in zip(members, self._refit_seconds(members), strict=True):
             job = member.job.on_all_rows(member.result.n_rounds)
             # Many refits at once have fewer threads each than the folds had.
@@ -160,7 +164,11 @@ class Schedule:
             share /= 1 + self._growth * self._cores(job) / len(job.folds)
         return time.time() + share * seconds
 
+    def _worth_refitting(self, members: list[Member]) -> list[Member]:
+        return [each for each in members if self._needs_refits or each.name not in self._hastened]
+
     def _refit_reserve(self, members: list[Member]) -> float:
+        members = self._worth_refitting(members)
         if not members or not self._refits:
             return 0
         seconds = self._refit_seconds(members)
@@ -182,6 +190,10 @@ class Schedule:
 
     def _cores(self, job: Job) -> int:
         return self._runner.cores_for(job)
+
+
+def _is_first_booster(job: Job, training: CrossValidation) -> bool:
+    return job.stopping is not None and not training.members
 
 
 def _first_job(planned: Planned, name: str) -> Job:

@@ -234,7 +234,7 @@ class Adapter(ABC):
 
     def own_limits(self, estimator: Estimator) -> tuple[int | None, int | None]:
         """Return the patience and the most rounds that the user set on the booster, if any."""
-        patience = self.setting(estimator, self.patience_param, 0)
+        patience = self.setting(estimator, self.patience_param, 0)  # a `Patience` stays one
         rounds = self.setting(estimator, self.rounds_param)
         return patience if patience > 0 else None, None if rounds is None else int(rounds)
 

@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 EPS = float(np.finfo(np.float64).eps)  # where scikit-learn's log loss clips a probability
 _MAX_KNOTS = 4096
@@ -61,8 +61,12 @@ class Blender(NamedTuple):
         blend = average
         if self.space == "log1p":
             np.expm1(blend, out=blend)
+        elif self.space == "logit" and self.multiclass:  # softmax, without its copies
+            blend -= blend.max(axis=-2, keepdims=True)
+            np.exp(blend, out=blend)
+            blend /= blend.sum(axis=-2, keepdims=True)
         elif self.space == "logit":
-            blend = softmax(blend, axis=-2) if self.multiclass else expit(blend, out=blend)
+            expit(blend, out=blend)
         if self.clips:
             blend.clip(self.low, self.high, out=blend)
         if self._normalises:

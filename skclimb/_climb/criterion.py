@@ -34,7 +34,7 @@ class Criterion:
         )
 
     def blender(self, target: Target, options: ClimbOptions, *, probabilities: bool) -> Blender:
-        space = options.blend_space
+        space = "linear" if options.blend_space == "auto" else options.blend_space
         low, high = options.bounds
         if options.allow_negative and probabilities and space != "logit":
             low, high = max(low, 0), min(high, 1)

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-BLEND_SPACES = ("linear", "log1p", "logit", "rank")
+BLEND_SPACES = ("auto", "linear", "log1p", "logit", "rank")
 MAX_MOVES = 100_000  # each is scored and kept in the history; the gains end long before
 
 

@@ -18,6 +18,7 @@ from skclimb._climb.lookahead import check_lookahead
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.predictions import Predictions
 from skclimb._climb.problem import Problem, prepare
+from skclimb._climb.space import in_better_space
 from skclimb._climb.target import Target, read_target
 from skclimb._climb.walk import Point, Route
 from skclimb._progress import Progress
@@ -76,6 +77,8 @@ def climb(
         progress.step(message, move["score"] if options.n_bags == 1 else None)
 
     with climb_threads(n_jobs) as threads:
+        if options.blend_space == "auto":
+            problem = in_better_space(problem, options, threads)
         kernel = problem.kernel(threads)
         _check_scorable(kernel, problem)
         counts, routes = climb_bags(kernel, options, seed, report)

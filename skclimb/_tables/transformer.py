@@ -22,7 +22,8 @@ class TableTransformer(TransformerMixin, BaseEstimator):
 
     def _learn_columns(self, X: Table, most_levels: int | None) -> np.ndarray:
         """Learn how to read the table, and return it so read."""
-        columns, whole_kinds = table_columns(_checked(X)), self.__dict__.pop("_whole_kinds", None)
+        X = _checked(X)
+        columns, whole_kinds = table_columns(X), self.__dict__.pop("_whole_kinds", None)
         if not columns or not len(columns[0].values):
             raise ValueError("X has no rows or no columns, so there is nothing to learn.")
         self.columns_ = learn_codes(columns, whole_kinds or {}, (), most_levels)
@@ -33,7 +34,7 @@ class TableTransformer(TransformerMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(column.name, str) for column in columns):
             self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
-        return self._read(X)
+        return encode(X, self.columns_, by_name=self._has_names)
 
     def _read(self, X: Table) -> np.ndarray:
         check_is_fitted(self)
