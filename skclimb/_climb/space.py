@@ -13,8 +13,9 @@ from skclimb._threads import Threads
 
 #: The short climbs that compare the spaces: their steps, and their rows times classes.
 _STEPS, _MOST_CELLS = 10, 200_000
-#: In standard errors. A smaller lead is often lost on new rows, to one member's zeros.
-_CLEAR_LEAD = 3
+#: In standard errors, and as a share of the loss. A smaller lead is often lost on new rows, where
+#: one member may give the true class no chance.
+_CLEAR_LEAD, _LEAST_LEAD = 3, 0.05
 
 
 def in_better_space(problem: Problem, options: ClimbOptions, threads: Threads) -> Problem:
@@ -32,10 +33,10 @@ def in_better_space(problem: Problem, options: ClimbOptions, threads: Threads) -
     order = np.random.RandomState(0).permutation(target.n_rows)
     sample = problem.take(np.sort(order[: _MOST_CELLS // target.width]))
     short = replace(options, max_size=min(options.max_size, _STEPS), lookahead=1, n_bags=1)
-    gains = _row_losses(sample, short, threads)
-    gains -= _row_losses(replace(sample, blender=blender), short, threads)
-    is_clear = gains.sum() > _CLEAR_LEAD * gains.std() * np.sqrt(len(gains)) + EPS * len(gains)
-    return replace(problem, blender=blender) if is_clear else problem
+    linear = _row_losses(sample, short, threads)
+    gains = linear - _row_losses(replace(sample, blender=blender), short, threads)
+    needed = max(_CLEAR_LEAD * gains.std() / np.sqrt(len(gains)), _LEAST_LEAD * linear.mean())
+    return replace(problem, blender=blender) if gains.mean() > needed else problem
 
 
 def _row_losses(problem: Problem, options: ClimbOptions, threads: Threads) -> np.ndarray:
