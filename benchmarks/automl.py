@@ -40,19 +40,25 @@ TARGETS = [
 ]
 
 
-def run(args, free_cores, name, seed, method):
-    table, core = load_raw(args.data, name, seed, MAX_ROWS), free_cores.get()
+def fit_apart(python, table, method, seed):
+    """Return a method's seconds and its predictions, from a process that `python` starts."""
     with tempfile.TemporaryDirectory() as folder:
         table.X_train.to_csv(f"{folder}/train.csv", index=False)
         table.X_test.to_csv(f"{folder}/test.csv", index=False)
         np.save(f"{folder}/y.npy", table.y_train)
-        python = args.peers if method in PEERS else sys.executable
-        command = ["taskset", "-c", str(core), python, automl_fit.__file__]
-        ended = subprocess.run([*command, method, folder, str(seed)], capture_output=True)
+        command = [*python, automl_fit.__file__, method, folder, str(seed)]
+        if (ended := subprocess.run(command, capture_output=True)).returncode:
+            raise RuntimeError(f"{method} failed on {table.name}:\n{ended.stderr.decode()[-3000:]}")
+        return json.loads(Path(folder, "result.json").read_text())
+
+
+def run(args, free_cores, name, seed, method):
+    table, core = load_raw(args.data, name, seed, MAX_ROWS), free_cores.get()
+    python = ["taskset", "-c", str(core), args.peers if method in PEERS else sys.executable]
+    try:
+        seconds, predictions = fit_apart(python, table, method, seed)
+    finally:
         free_cores.put(core)
-        if ended.returncode:
-            raise RuntimeError(f"{method} failed on {name}:\n{ended.stderr.decode()[-3000:]}")
-        seconds, predictions = json.loads(Path(folder, "result.json").read_text())
     metric = log_loss if table.is_classification else root_mean_squared_error
     loss = metric(table.y_test, predictions)
     print(f"{name:15} {seed} {method:18} {seconds:6.1f} s {loss:.6g}", flush=True)

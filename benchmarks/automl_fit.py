@@ -27,7 +27,7 @@ def ours(X, y, folder, seed, max_time=None, has_extras=True):
     return model, lambda: model.fit(X, y)
 
 
-def autogluon(X, y, folder, seed, **options):
+def autogluon(X, y, folder, seed, metric=None, **options):
     import catboost  # noqa: F401
     import fastai.tabular.all  # noqa: F401
     import lightgbm  # noqa: F401
@@ -38,7 +38,7 @@ def autogluon(X, y, folder, seed, **options):
     model = TabularPredictor(
         "target",
         problem_type=kind,
-        eval_metric="rmse" if kind == "regression" else "log_loss",
+        eval_metric=metric or ("rmse" if kind == "regression" else "log_loss"),
         path=str(folder / "autogluon"),
         learner_kwargs={"random_state": seed},
     )
@@ -70,16 +70,23 @@ PEERS = {
     "autogluon_default": autogluon,
     "flaml": flaml,
 }
+#: These give labels. Under F1, AutoGluon calibrates its threshold by default.
+DECIDING = {
+    "autogluon_f1": partial(autogluon, metric="f1"),
+    "autogluon_kappa": partial(autogluon, metric="quadratic_kappa"),
+}
 
 
 def main(method, folder, seed):
     X, X_test = (pd.read_csv(folder / f"{part}.csv") for part in ("train", "test"))
     y = pd.Series(np.load(folder / "y.npy"))
-    model, fit = (OURS | PEERS)[method](X, y, folder, seed)
+    model, fit = (OURS | PEERS | DECIDING)[method](X, y, folder, seed)
     start = time.perf_counter()
     fit()
     seconds = time.perf_counter() - start
-    predict = model.predict_proba if y.dtype.kind == "i" else model.predict
+    predict = (
+        model.predict_proba if y.dtype.kind == "i" and method not in DECIDING else model.predict
+    )
     predictions = np.asarray(predict(X_test), dtype=float).tolist()
     (folder / "result.json").write_text(json.dumps([seconds, predictions]))
 

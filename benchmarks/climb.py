@@ -1,9 +1,10 @@
 """The climb's speed and memory against AutoGluon's EnsembleSelection.
 
-    python -m benchmarks.climb DATA [--suite main kernels shapes huge real general memory]
+    python -m benchmarks.climb DATA [--suite headline main kernels shapes huge real general memory]
 
-AutoGluon's moves all cost the same, so where 100 of them would take over `--peer-seconds`, fewer
-are timed and the time is scaled. The table says how many were run.
+The headline suite runs AutoGluon in full. Its moves all cost the same, so elsewhere, where 100 of
+them would take over `--peer-seconds`, fewer are timed and the time is scaled. The table says how
+many were run.
 """
 
 import argparse
@@ -32,6 +33,7 @@ MAIN = {
     ("binary", "neg_log_loss"): 15,
     ("binary", "roc_auc"): 30,
 }
+HEADLINE = dict(zip(MAIN, (15, 15, 15, 25), strict=True))
 KERNELS = [
     ("regression", "neg_mean_squared_error"),
     ("regression", "r2"),
@@ -89,8 +91,12 @@ def seconds(run: Callable[[], Any], repeat_for: float = 0.5) -> tuple[float, Any
     return min(times), result
 
 
-def peer_seconds(P: np.ndarray, y: np.ndarray, task: str, name: str) -> tuple[float, str]:
+def peer_seconds(
+    P: np.ndarray, y: np.ndarray, task: str, name: str, in_full: bool
+) -> tuple[float, str]:
     members = [np.ascontiguousarray(member) for member in P.swapaxes(0, 1)]
+    if in_full:
+        return seconds(lambda: peer_climb(members, y, task, name))[0], "100"
     trial = seconds(lambda: peer_climb(members[:2], y, task, name, 1), 0.05)[0] / 2
     affordable = int(ARGS.peer_seconds / trial)
     moves, timed = np.clip(affordable // len(members), 1, 100), members[: max(affordable, 4)]
@@ -110,20 +116,38 @@ def large(task: str, n_rows: int, dtype: Any = np.float64) -> tuple[np.ndarray, 
 
 
 def compare(
-    label: str, P: Any, y: Any, task: str, name: str, target: float, **layouts: Any
+    label: str,
+    P: Any,
+    y: Any,
+    task: str,
+    name: str,
+    target: float,
+    in_full: bool = False,
+    **layouts: Any,
 ) -> None:
     if not wanted((label, task, name)):
         return
-    peer, moves = peer_seconds(P, y, task, name)
+    peer, moves = peer_seconds(P, y, task, name, in_full)
     for layout, given in (layouts or {"": P}).items():
-        climb = partial(hill_climb, given, y, scoring=GENERAL.get(name, name), n_jobs=ARGS.n_jobs)
-        ours, result = seconds(climb)
+        # The peer climbs a metric of labels itself, so we do too.
+        options = {
+            "scoring": GENERAL.get(name, name),
+            "tune_decision": False,
+            "n_jobs": ARGS.n_jobs,
+        }
+        ours, result = seconds(partial(hill_climb, given, y, **options))
         print(
             f"| {label} {layout} | {task} | {name} | {np.count_nonzero(result.counts)} | "
             f"{ours:.3g} | {peer:.3g} | {moves} | {peer / ours:.1f}x | "
             f"{target}x {verdict(peer / ours >= target)} |",
             flush=True,
         )
+
+
+def headline_suite() -> None:
+    for (task, name), target in HEADLINE.items():
+        P, y = synthetic(task, 200_000, 40)
+        compare("200,000 x 40", np.ascontiguousarray(P), y, task, name, target, in_full=True)
 
 
 def main_suite() -> None:

@@ -64,7 +64,7 @@ def cases() -> Iterator[tuple[str, np.ndarray, np.ndarray, str, str]]:
 
 def peer_suite() -> None:
     for label, P, y, task, name in cases():
-        ours = loss(name, y, hill_climb(P, y, scoring=name).predict(P))
+        ours = loss(name, y, hill_climb(P, y, scoring=name, tune_decision=False).predict(P))
         weights = peer_climb(np.ascontiguousarray(P.swapaxes(0, 1)), y, task, name)
         peer = loss(name, y, np.tensordot(P, weights, (1, 0)))
         gap = ours / peer - 1
@@ -85,7 +85,7 @@ def simplex_optimum(P: np.ndarray, y: np.ndarray, name: str, start: np.ndarray) 
 def optimum_suite() -> None:
     for label, P, y, _, name in cases():
         if name in (RMSE, MAE, "neg_log_loss"):
-            result = hill_climb(P, y, scoring=name)
+            result = hill_climb(P, y, scoring=name, tune_decision=False)
             gap = -result.score / simplex_optimum(P, y, name, result.weights) - 1
             print(
                 f"| {label} | {name} | {-result.score:.7g} | {gap:+.4%} | {verdict(gap <= 1e-3)} |"

@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from skclimb._boosters import find_adapter, safe_clone
 from skclimb._compat.estimators import Interval
 from skclimb._compat.rows import take
+from skclimb._compat.scorers import with_groups
 from skclimb._folds.dataset import Dataset, build_dataset
 from skclimb._folds.row_order import warn_of_row_order
 from skclimb._folds.weights import scorer_takes_weights, weight_param
@@ -49,7 +50,7 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
 
     # Asked for by default, so that they arrive with metadata routing on as they do with it off.
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
-    __metadata_request__score: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True, "groups": True}
 
     cv: Cv
     memory: Memory
@@ -81,12 +82,17 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
             params=params,
             cv=cv,
             seed=seed.value if seed.is_given else None,
+            ranks=self._ranks(),
         )
         warn_of_row_order(cv, data)
         return data
 
     def _splitter(self) -> Cv:
         return self.cv
+
+    def _ranks(self) -> bool:
+        """Return whether `groups` are queries, to a model or to a metric."""
+        raise NotImplementedError
 
     @contextmanager
     def _runner(self, data: Dataset, seed: Seed) -> Iterator[Runner]:
@@ -121,7 +127,9 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         X: Table,
         y: Column | None,
         sample_weight: Column | None,
+        groups: Column | None,
     ) -> Any:
+        scorer = with_groups(scorer, groups)
         weighted = sample_weight is not None and scorer_takes_weights(scorer)
         weights = {"sample_weight": sample_weight} if weighted else {}
         y = y if self._byte_classes is None else as_text(np.asarray(y))

@@ -26,13 +26,11 @@ _READY_MADE_ADVICE = (
 def warn_if_no_better_than_constant(
     result: HillClimbResult, advice: str = _READY_MADE_ADVICE
 ) -> None:
-    if result._details["baseline"] is None:
-        return
-    constant, luck = result._details["baseline"]
-    if result.score <= constant + luck:
+    if result._details["baseline"] is not None:
+        scoring, score, constant = result._details["baseline"]
         warnings.warn(
-            f"The blend does no better than a constant, beyond luck: its {result.scoring} is "
-            f"{result.score:.4g}, and a constant's {constant:.4g}. Check that {advice}.",
+            f"The blend does no better than a constant, beyond luck: its {scoring} is "
+            f"{score:.4g}, and a constant's {constant:.4g}. Check that {advice}.",
             stacklevel=3,
         )
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
@@ -36,6 +37,16 @@ def classifier_classes(y: np.ndarray) -> np.ndarray:
             "continuous target use a regressor."
         )
     return sorted_classes(y)
+
+
+def multilabel_classes(y: Column) -> np.ndarray | None:
+    """Return 0 and 1, in y's type, if it has several columns of nothing else."""
+    values = np.asarray(y)
+    if values.ndim != 2 or values.shape[1] < 2:
+        return None
+    values = read_labels(values)
+    is_flags = values.dtype.kind in "biuf" and ((values == 0) | (values == 1)).all()
+    return np.array([0, 1], values.dtype) if is_flags else None
 
 
 def label_column(y: Column) -> np.ndarray:
@@ -112,6 +123,16 @@ def read_weights(sample_weight: Column | None, n_rows: int) -> np.ndarray | None
     if not weights.any():
         raise ValueError("Every sample_weight is zero. At least one weight must be non-zero.")
     return weights.ravel()
+
+
+def group_codes(groups: Column, n_rows: int) -> np.ndarray:
+    labels = np.asarray(groups)
+    if labels.shape not in {(n_rows,), (n_rows, 1)}:
+        raise ValueError(
+            f"groups has shape {labels.shape} but there are {n_rows:,} rows. Give one label a row."
+        )
+    check_no_missing(labels, "groups")
+    return LabelEncoder().fit_transform(labels.ravel())
 
 
 def as_text(labels: Any) -> Any:

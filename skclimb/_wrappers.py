@@ -1,12 +1,18 @@
-"""Estimators inside one another: the final one under Pipelines and target transformers, or all."""
+"""Estimators inside one another: the final one under Pipelines and other wrappers, or all."""
 
 import copy
 from collections.abc import Iterator
 
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 
+from skclimb._boosters import find_adapter
 from skclimb._typing import Estimator
+
+#: These fit a model for each output or class. They count only around a booster.
+PER_OUTPUT = (MultiOutputClassifier, MultiOutputRegressor, OneVsRestClassifier)
 
 
 def unwrap(estimator: Estimator) -> tuple[str, Estimator] | None:
@@ -15,6 +21,8 @@ def unwrap(estimator: Estimator) -> tuple[str, Estimator] | None:
         name, inner = estimator.steps[-1]
     elif isinstance(estimator, TransformedTargetRegressor):
         name, inner = "regressor", estimator.regressor
+    elif isinstance(estimator, PER_OUTPUT) and find_adapter(estimator.estimator) is not None:
+        name, inner = "estimator", estimator.estimator
     else:
         return None
     return (name, inner) if hasattr(inner, "fit") else None
@@ -25,6 +33,8 @@ def rewrap(wrapper: Estimator, inner: Estimator) -> Estimator:
     wrapper = copy.copy(wrapper)
     if isinstance(wrapper, Pipeline):
         wrapper.steps = [*wrapper.steps[:-1], (wrapper.steps[-1][0], inner)]
+    elif isinstance(wrapper, PER_OUTPUT):
+        wrapper.estimator = inner
     else:
         wrapper.regressor = inner
     return wrapper
@@ -33,6 +43,12 @@ def rewrap(wrapper: Estimator, inner: Estimator) -> Estimator:
 def final_estimator(estimator: Estimator) -> Estimator:
     link = unwrap(estimator)
     return estimator if link is None else final_estimator(link[1])
+
+
+def is_per_output(estimator: Estimator) -> bool:
+    """Return whether it ends in a booster for each output."""
+    link = unwrap(estimator)
+    return link is not None and (isinstance(estimator, PER_OUTPUT) or is_per_output(link[1]))
 
 
 def reached_by_table(estimator: Estimator) -> Estimator:

@@ -1,13 +1,17 @@
 """HillClimbRegressor and HillClimbClassifier."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from skclimb._blend.base import HillClimbEnsemble
+from skclimb._climb.rules import decide
 from skclimb._folds.dataset import Dataset
-from skclimb._typing import Table
+from skclimb._running.cache import Memory
+from skclimb._typing import Cv, RandomState, Scoring, SupportsFit, Table
 
 
 class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
@@ -22,7 +26,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         None is `default_members`, which take a raw table.
     scoring : str or scorer, default=None
         What the climb maximises, and `score` returns. None is RMSE or, if all members fit one
-        quantile or expectile, that loss.
+        quantile or expectile, that loss; with a ranker among them, `skclimb.metrics.mean_ndcg`.
     cv : int, splitter, iterable of splits or array of fold numbers, default=None
         None takes a search's splitter, else five shuffled folds; an integer does not shuffle.
         Both go by group if `fit` gets `groups`. Rows never held out, such as those of fold number
@@ -33,8 +37,14 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         Seconds for the whole fit, refits included. To keep to it, boosters get a higher learning
         rate, members are skipped, and fold models stand in for refits. One member always
         completes. With default members, spare time goes to variants of the boosters.
+    max_predict_time : float, default=None
+        Seconds in which to predict 1,000 rows. The climb finds the best blend whose selected
+        members' `member_predict_times_` add up to no more.
     predict_with : {"refit", "folds"}, default="refit"
         Refit the selected members on all rows, or average their fold models.
+    keep_members : {"selected", "all"}, default="selected"
+        Which members stay able to predict, for `member_predictions`. `predict` calls only the
+        selected.
     on_error : {"raise", "drop"}, default="raise"
         What to do with a member that fails or predicts NaN. With default members, always "drop".
     memory : path or joblib.Memory, default=None
@@ -57,6 +67,8 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         What was sampled for each member, and any learning rate that `max_time` raised.
     member_n_rounds_, member_fit_times_ : ndarray of shape (n_members,)
         The round count at which it was stopped (else 0), and the seconds its folds took.
+    member_predict_times_ : ndarray of shape (n_members,)
+        The seconds in which it predicts 1,000 rows, measured on the last fold's model.
     estimators_ : list
         The selected members, fitted. One that was not refitted is a list of its fold models.
     named_estimators_ : Bunch
@@ -100,7 +112,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
 
     def predict(self, X: Table) -> np.ndarray:
         """Return the blend of the selected members' predictions."""
-        predictions = self._member_predictions(X)
+        predictions = self._selected_predictions(X)
         return self.result_.blend(predictions)
 
 
@@ -116,13 +128,19 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
     scoring : str or scorer, default=None
         None is log loss.
     cv : int, splitter, iterable of splits or array of fold numbers, default=None
-        An integer or None gives stratified folds.
+        An integer or None gives stratified folds, unless `y` is multilabel.
+    tune_decision : bool, default=True
+        If `scoring` reads labels, as "f1" does, climb a smooth metric in its place and learn
+        `decision_rule_`. False climbs `scoring` itself, and predicts the most probable label.
 
     Attributes
     ----------
     classes_ : ndarray
-        The sorted labels.
-    oof_predictions_ : ndarray of shape (n_samples, n_members[, n_classes])
+        The sorted labels. For a multilabel `y`, of several columns of 0 and 1, a list of them.
+    decision_rule_ : dict or None
+        What `predict` applies: a "threshold", "factors" or "cut_points", as in `HillClimbResult`.
+        None is the most probable label, which stays unless a rule beats it on held-out folds.
+    oof_predictions_ : ndarray of shape (n_samples, n_members[, n_classes or n_labels])
         With two classes, the probability of the greater label.
     rank_probabilities_ : ndarray of shape (2, n_knots)
         With ``blend_space="rank"``, which takes two classes only: the rising table that turns a
@@ -142,31 +160,93 @@ class HillClimbClassifier(ClassifierMixin, HillClimbEnsemble):
 
     score = HillClimbEnsemble.score
 
+    def __init__(
+        self,
+        estimators: Sequence[SupportsFit | tuple[str, SupportsFit | str]] | None = None,
+        *,
+        scoring: Scoring | None = None,
+        cv: Cv = None,
+        max_size: int = 100,
+        lookahead: int = 2,
+        patience: int | None = None,
+        tol: float = 1e-7,
+        max_members: int | None = None,
+        allow_negative: bool = False,
+        n_bags: int = 1,
+        blend_space: str = "auto",
+        clip: tuple[float | None, float | None] | None = None,
+        tune_decision: bool = True,
+        max_time: float | None = None,
+        max_predict_time: float | None = None,
+        predict_with: str = "refit",
+        keep_members: str = "selected",
+        on_error: str = "raise",
+        memory: Memory = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimators,
+            scoring=scoring,
+            cv=cv,
+            max_size=max_size,
+            lookahead=lookahead,
+            patience=patience,
+            tol=tol,
+            max_members=max_members,
+            allow_negative=allow_negative,
+            n_bags=n_bags,
+            blend_space=blend_space,
+            clip=clip,
+            max_time=max_time,
+            max_predict_time=max_predict_time,
+            predict_with=predict_with,
+            keep_members=keep_members,
+            on_error=on_error,
+            memory=memory,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.tune_decision = tune_decision
+
+    @property
+    def decision_rule_(self) -> dict[str, Any] | None:
+        return self.result_.decision_rule
+
     def predict_proba(self, X: Table) -> np.ndarray:
-        """Return the blend's probability for each of `classes_`."""
-        predictions = self._member_predictions(X)
+        """Return the blend's probability for each of `classes_`, or for each label of several."""
+        predictions = self._selected_predictions(X)
         blend = self.result_.blend(predictions)
         if hasattr(self, "rank_probabilities_"):
             blend = np.interp(blend, *self.rank_probabilities_)
+        if self._is_multilabel():
+            return blend
         if blend.ndim == 1:
             return np.column_stack([1 - blend, blend])
         return blend / blend.sum(axis=1, keepdims=True)  # members round in 32 bits
 
     def predict(self, X: Table) -> np.ndarray:
-        """Return the most probable label."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """Return the label that `decision_rule_` chooses, or else the most probable."""
+        check_is_fitted(self)
+        if self.decision_rule_ is None and not self._is_multilabel():
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        blend = self.result_.blend(self._selected_predictions(X))
+        return decide(
+            blend, self.decision_rule_, self.classes_[0] if self._is_multilabel() else self.classes_
+        )
 
     def _dataset(self, *args: Any) -> Dataset:
         data = super()._dataset(*args)
-        if data.classes is None:
+        if data.classes is None and data.multilabel_classes is None:
             raise ValueError(
-                f"y has shape {data.y.shape}, but a blend of classifiers takes one label a row. "
-                "Wrap it in MultiOutputClassifier."
+                f"y has shape {data.y.shape}, but a blend of classifiers takes one label a row, or "
+                "columns of 0 and 1. Wrap it in MultiOutputClassifier."
             )
-        if self.blend_space == "rank" and len(data.classes) > 2:
+        if self.blend_space == "rank" and (data.classes is None or len(data.classes) > 2):
             raise ValueError(
-                "With more than two classes, ranks do not turn back into probabilities. Use "
+                "Beyond one label of two classes, ranks do not turn back into probabilities. Use "
                 "blend_space='logit', or hill_climb if ranks are what you want."
             )
         return data

@@ -1,9 +1,16 @@
 """`hill_climb`: blend predictions that were made elsewhere."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from skclimb._climb.budget import read_costs
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.reading.formats import RawPredictions, check_aligned
 from skclimb._climb.reading.read import read_table
 from skclimb._climb.run import climb
+from skclimb._climb.target import read_target, with_queries
 from skclimb._climb_warnings import (
     warn_if_classes_swapped,
     warn_if_in_sample,
@@ -32,6 +39,9 @@ def hill_climb(
     n_bags: int = 1,
     blend_space: str = "linear",
     clip: tuple[float | None, float | None] | None = None,
+    tune_decision: bool = True,
+    costs: Mapping[Any, float] | ArrayLike | None = None,
+    max_cost: float | None = None,
     cv: Cv = None,
     groups: Column | None = None,
     n_jobs: int | None = None,
@@ -85,10 +95,19 @@ def hill_climb(
         "linear" or, for the log loss of over two classes, "logit" where that is clearly better.
     clip : (low, high), default=None
         Bounds on the blend, in the climb and in `predict`. Either may be None.
+    tune_decision : bool, default=True
+        If `scoring` reads labels, climb a smooth metric in its place and then learn the decision
+        rule that `predict_labels` applies. False climbs `scoring` itself, on the most probable
+        labels.
+    costs : mapping or array-like of shape (members,), default=None
+        What it costs to select each member, such as its time to predict; by name or in order.
+    max_cost : float, default=None
+        The most that the selected members' `costs` may add up to.
     cv : int, splitter, iterable of splits or array of fold numbers, default=None
         Folds for `heldout_score`. Fold number -1 is never held out.
     groups : array-like of shape (rows,), default=None
-        Groups that those folds keep whole. Without `cv` they imply five shuffled folds.
+        Groups that those folds keep whole. Without `cv` they imply five shuffled folds. They are
+        the queries of a ranking metric such as `skclimb.metrics.mean_ndcg`.
     n_jobs : int, default=None
         The budget of cores. None means as many as NumPy's BLAS may use, and one for a scorer
         that has no fast kernel. Results do not depend on it.
@@ -110,6 +129,9 @@ def hill_climb(
     >>> result.predict({"high": [6], "low": [3]}).tolist()
     [4.0]
     """
+    check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups, cv=cv)
+    sample, layout, classes = read_table(predictions, y, scoring, sample_weight)
+    target = with_queries(read_target(y, classes, sample_weight), groups, scoring)
     options = ClimbOptions(
         max_size=max_size,
         lookahead=lookahead,
@@ -120,25 +142,23 @@ def hill_climb(
         n_bags=n_bags,
         blend_space=blend_space,
         clip=clip,
+        tune_decision=tune_decision,
+        costs=read_costs(costs, max_cost, sample.predictions.names),
+        max_cost=max_cost,
     )
-    check_aligned(predictions, y=y, sample_weight=sample_weight, groups=groups, cv=cv)
-    sample, layout, classes = read_table(predictions, y, scoring, sample_weight)
-    folds = None
+    folds, has_strata = None, classes is not None and not target.is_multilabel
     if cv is not None or groups is not None:
-        strata = y if classes is None else as_text(label_column(y))
+        strata = as_text(label_column(y)) if has_strata else y
         again, splits = draw_folds(
-            cv, strata, groups, classifier=classes is not None, random_state=random_state
+            cv, strata, groups, classifier=has_strata, random_state=random_state
         )
         folds = [test for _, test in splits]
         del again, splits  # the training rows take more memory than a climb on squared error
     with Progress(verbose) as progress:
         found = climb(
             sample.predictions,
-            y,
-            names=sample.predictions.names,
-            classes=classes,
+            target,
             scoring=scoring,
-            sample_weight=sample_weight,
             options=options,
             heldout_folds=folds,
             n_jobs=n_jobs,
@@ -148,7 +168,7 @@ def hill_climb(
     result = HillClimbResult(**found)
     result._details["layout"] = vars(layout)
     warn_if_in_sample(sample, result)
-    if classes is not None and len(classes) == 2:
+    if classes is not None and target.width == 1:
         best = sample.predictions.members[int(result.member_scores.argmax())]
         is_explained = warn_if_reversed(best, y, classes)
     else:

@@ -11,7 +11,7 @@ from sklearn.utils import check_consistent_length
 
 from skclimb._compat.estimators import Interval, check_params
 from skclimb._seeds import draw_seed
-from skclimb._tables.encoding import category_mask, distinct_names, matched_columns
+from skclimb._tables.encoding import category_mask, distinct_names, matched_columns, source_columns
 from skclimb._tables.free_text import sentences
 from skclimb._tables.scales import learn_scales, squash
 from skclimb._tables.strengths import column_strengths, target_numbers
@@ -123,8 +123,20 @@ class TableEncoder(TableTransformer):
             out += [f"{column} has {term!r}" for term in vectorizer.get_feature_names_out()]
         return np.array(list(distinct_names(out)), dtype=object)
 
+    def _source_columns(self) -> list[int]:
+        """Return for each column of `transform` the position of the one that it comes from."""
+        names = [code["name"] for code in self.columns_]
+        sources = np.array(source_columns(self.columns_))[self._sources()].tolist()
+        for name, vectorizer in zip(self.text_columns, self._vectorizers, strict=True):
+            sources += [names.index(name)] * len(vectorizer.vocabulary_)
+        return sources
+
+    def _sources(self) -> np.ndarray:
+        return np.concatenate([self._numbers, self._with_gaps, self._flagged])
+
     def _scaled(self, matrix: np.ndarray) -> np.ndarray:
-        numbers = np.nan_to_num(squash(matrix[:, self._numbers], self._scales), copy=False)
+        numbers = squash(matrix[:, self._numbers], self._scales)
+        numbers[np.isnan(numbers)] = 0
         flags = np.isnan(matrix[:, self._with_gaps]), matrix[:, self._flagged] == self._codes
         table = np.hstack([numbers, *flags])
         table *= self._factors
@@ -133,16 +145,15 @@ class TableEncoder(TableTransformer):
     def _weights(self, matrix: np.ndarray, table: np.ndarray, target: np.ndarray) -> np.ndarray:
         check_consistent_length(matrix, target)
         strengths = column_strengths(matrix, target, draw_seed(self.random_state))
-        sources = np.concatenate([self._numbers, self._with_gaps, self._flagged])
+        sources = self._sources()
         variances = np.bincount(sources, table.var(axis=0), len(strengths))
         shares = strengths * (variances > 0)
         squares = shares / (shares.sum() or 1) / np.where(variances, variances, 1)
         return np.sqrt(squares[sources]).astype(np.float32)
 
     def _texts(self, X: Table) -> Iterator[tuple[TfidfVectorizer, list[str]]]:
-        names = [code["name"] for code in self.columns_]
         for name, vectorizer in zip(self.text_columns, self._vectorizers, strict=True):
-            if name not in names:
+            if name not in (names := [code["name"] for code in self.columns_]):
                 raise ValueError(f"text_columns names {name!r}, which X lacks. Remove it.")
             columns = matched_columns(X, self.columns_, by_name=self._has_names)
             yield vectorizer, sentences(columns[names.index(name)])

@@ -1,6 +1,6 @@
 """EngineeredFeatures."""
 
-from itertools import combinations
+from itertools import chain, combinations
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,6 +12,7 @@ from sklearn.utils import check_consistent_length
 from skclimb._compat.estimators import Interval, check_params
 from skclimb._seeds import draw_seed
 from skclimb._tables.encoding import LARGEST, category_mask, distinct_names
+from skclimb._tables.means import gather_means, look_up
 from skclimb._tables.strengths import column_strengths, target_numbers
 from skclimb._tables.transformer import TableTransformer
 from skclimb._typing import Column, RandomState, Table, Task
@@ -99,15 +100,15 @@ class EngineeredFeatures(TableTransformer):
             splitter = KFold if groups is None else GroupKFold
             folds = splitter(n_folds, shuffle=True, random_state=seed).split(matrix, None, codes)
             kind = "multiclass" if n_classes > 2 else "continuous"
-            self._encoder = TargetEncoder(target_type=kind, cv=list(folds))
-            means = self._encoder.fit_transform(self._levels(matrix), target)
-            self._encoder.set_params(cv=n_folds)  # the splits list every row five times
+            encoder = TargetEncoder(target_type=kind, cv=list(folds))
+            means = encoder.fit_transform(self._levels(matrix), target)
+            self._means = gather_means(encoder)
         return self._joined(matrix, means)
 
     def transform(self, X: Table) -> np.ndarray:
         """Return the table's columns, the arithmetic and the means. An unseen level gets `y`'s."""
         matrix = self._read(X)
-        means = self._encoder.transform(self._levels(matrix)) if self._keys else matrix[:, :0]
+        means = look_up(self._means, self._levels(matrix)) if self._keys else matrix[:, :0]
         return self._joined(matrix, means)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -141,7 +142,7 @@ class EngineeredFeatures(TableTransformer):
 
     def _levels(self, matrix: np.ndarray) -> np.ndarray:
         """Return for each key an integer that holds the bits of both its columns."""
-        values = matrix[:, np.ravel(self._keys)] + np.float32(0)  # -0.0 has other bits than 0.0
+        values = matrix[:, list(chain(*self._keys))] + np.float32(0)  # -0.0 has other bits than 0.0
         values[np.isnan(values)] = np.inf
         return np.ascontiguousarray(values).view(np.int64)
 

@@ -9,6 +9,7 @@ from sklearn import metrics
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
@@ -19,7 +20,12 @@ from skclimb._compat.scorers import scorer_parts
 from skclimb._tables.encoding import table_columns
 from skclimb._tables.free_text import free_text_names
 from skclimb._tables.strengths import check_task
-from skclimb._targets import classifier_classes, label_column, read_for_estimator
+from skclimb._targets import (
+    classifier_classes,
+    label_column,
+    multilabel_classes,
+    read_for_estimator,
+)
 from skclimb._typing import Column, Estimator, Params, Scoring, Table, Task
 from skclimb.encoder import TableEncoder
 from skclimb.features import EngineeredFeatures
@@ -80,10 +86,14 @@ def default_members(
     check_task(task)
     n_rows, is_regression = count_rows(X), task == "regression"
     target = read_for_estimator(y, n_rows, "regressor" if is_regression else "classifier")
-    classes = () if is_regression else classifier_classes(label_column(target))
+    is_multilabel = not is_regression and multilabel_classes(target) is not None
+    if is_multilabel:
+        n_classes = 2 * target.shape[1]
+    else:
+        n_classes = 0 if is_regression else len(classifier_classes(label_column(target)))
     columns = [] if issparse(X) else table_columns(X)
     table: Any = X
-    make = _Maker(task, n_rows, len(columns) or table.shape[1], len(classes))
+    make = _Maker(task, n_rows, len(columns) or table.shape[1], n_classes, is_multilabel)
     members: dict[str, Estimator | None]
     if issparse(X):
         linear = make_pipeline(MaxAbsScaler(), make.linear())
@@ -94,7 +104,7 @@ def default_members(
     elif is_regression:
         members = _for_regression(make, target)
     else:
-        members = _for_two_classes(make) if len(classes) == 2 else _for_more_classes(make, target)
+        members = _for_two_classes(make) if n_classes == 2 else _for_more_classes(make, target)
     if is_regression and target.ndim == 1:
         members = {"xgb_scoring": _aimed_at(scoring, make, target)} | members
     pairs = [(name, member) for name, member in members.items() if member is not None]
@@ -176,6 +186,7 @@ class _Maker:
     n_rows: int
     n_columns: int
     n_classes: int
+    is_multilabel: bool = False
 
     @property
     def n_leaves(self) -> int:
@@ -232,7 +243,8 @@ class _Maker:
     def linear(self, penalty: float = 1) -> Estimator:
         if self.task == "regression":
             return Ridge(penalty)
-        return LogisticRegression(alpha=penalty, max_iter=1000)
+        model = LogisticRegression(alpha=penalty, max_iter=1000)
+        return OneVsRestClassifier(model) if self.is_multilabel else model
 
     def kernel(self, gamma: float, model: Estimator, n_components: int = 400) -> Estimator | None:
         features = KernelFeatures(gamma=gamma, n_components=n_components)

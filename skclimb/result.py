@@ -11,6 +11,7 @@ from skclimb._climb.blender import Blender
 from skclimb._climb.predictions import Predictions
 from skclimb._climb.reading.formats import RawPredictions
 from skclimb._climb.reading.layout import Layout
+from skclimb._climb.rules import decide, describe
 from skclimb.summary import Summary
 
 
@@ -47,6 +48,11 @@ class HillClimbResult:
         The sorted labels; None for a regression.
     scoring : str
         The metric's name.
+    decision_rule : dict or None
+        How `predict_labels` decides, with one entry: the "threshold" above which the greater of
+        two labels is chosen; "factors" by which the classes' probabilities are multiplied; or
+        "cut_points" on the expected label. None takes the most probable label. All the scores
+        above are of this rule's labels.
     blend_space : str
         Where the members are averaged; never "auto".
     """
@@ -61,6 +67,7 @@ class HillClimbResult:
     history: list[dict[str, Any]]
     classes: np.ndarray | None
     scoring: str
+    decision_rule: dict[str, Any] | None = None
     _details: dict[str, Any]  # plain values only, so that a pickle names no private class
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -101,11 +108,37 @@ class HillClimbResult:
             )
         predicted = predictions.predicted_rows()
         checked = predictions if predicted.all() else predictions.take(np.flatnonzero(predicted))
-        checked.check(probabilities=probabilities)
+        multiclass = both_classes or self._details["blender"]["multiclass"]
+        checked.check(probabilities=probabilities, multiclass=multiclass)
         if not both_classes:
             return self.blend(predictions.members)
         blend = self.blend(predictions.column(1).members)
         return np.column_stack([1 - blend, blend])
+
+    def predict_labels(self, new_predictions: RawPredictions) -> np.ndarray:
+        """Blend the members' probabilities for new rows, and apply `decision_rule`.
+
+        Parameters
+        ----------
+        new_predictions : array, DataFrame or mapping
+            As for `predict`, with no row of NaN.
+
+        Returns
+        -------
+        ndarray of labels
+        """
+        if self.classes is None:
+            raise ValueError(
+                "This climb was a regression, so it has no labels. Use predict, or climb with a "
+                "classification metric such as scoring='f1'."
+            )
+        blend = self.predict(new_predictions)
+        if np.isnan(blend).any():
+            raise ValueError(
+                "Some rows are NaN for every member, so they have no label. Drop them."
+            )
+        blend = blend[:, 1] if blend.ndim > self._details["width"] else blend
+        return decide(blend, self.decision_rule, self.classes)
 
     def blend(self, selected: Sequence[ArrayLike]) -> np.ndarray:
         """Blend the selected members' predictions, without `predict`'s matching and checks.
@@ -146,7 +179,8 @@ class HillClimbResult:
             "weight": self.weights,
             "drop_loss": self.drop_losses,
         }
-        return Summary(columns, footer, self.scoring)
+        notes = describe(self.decision_rule, np.asarray(self.classes))
+        return Summary(columns, footer, self.scoring, notes)
 
     def __repr__(self) -> str:
         return (

@@ -18,6 +18,7 @@ from skclimb._base import CrossValidating, warn_of_unweighted
 from skclimb._boosters import find_adapter
 from skclimb._climb.criterion import default_scoring
 from skclimb._compat.estimators import VisualBlock
+from skclimb._compat.scorers import takes_groups
 from skclimb._folds.weights import split_off_weights
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
@@ -26,12 +27,13 @@ from skclimb._search.plan import MemberSearch, Plan, check_search
 from skclimb._search.race import Race
 from skclimb._search.results import record_results
 from skclimb._search.timetable import Timetable, warn_of_lack_of_time
-from skclimb._search.winner import booster_in, input_of_booster
+from skclimb._search.winner import booster_in, importances_by_column, input_of_booster
 from skclimb._seeds import Seed
 from skclimb._training.configure import find_offsets
 from skclimb._training.doubts import warn_of_useless_winner
 from skclimb._training.job import Job
 from skclimb._training.score_fold import ClimbScorer
+from skclimb._training.scoring_rules import ranks
 from skclimb._typing import Column, Cv, Estimator, Params, RandomState, Scoring, SupportsFit, Table
 from skclimb._wrappers import final_estimator
 
@@ -56,8 +58,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
     ----------
     estimator : estimator
         An XGBoost, LightGBM, CatBoost or HistGradientBoosting model, bare or at the end of
-        Pipelines and `TransformedTargetRegressor`. Any other estimator is searched without
-        stopping.
+        Pipelines, `TransformedTargetRegressor`, `MultiOutputRegressor`, `MultiOutputClassifier`
+        and `OneVsRestClassifier`. Any other estimator is searched without stopping.
     param_distributions : dict or list of dicts, default=None
         Parameter names with scipy distributions, lists or arrays. None takes the booster's
         built-in space.
@@ -66,7 +68,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         `max_time` is used.
     scoring : str, callable, list or dict, default=None
         One or several scikit-learn scorers. None uses the estimator's `score` or, for a model of
-        a quantile or an expectile, that loss.
+        a quantile or an expectile, that loss; for a ranker, `skclimb.metrics.mean_ndcg`.
     cv : int, splitter, iterable of splits or array of fold numbers, default=None
         None is five shuffled folds; an integer does not shuffle. Both are stratified for
         classifiers, and by group if `fit` gets `groups`. Fold number -1 is never held out.
@@ -109,6 +111,8 @@ class EarlyStoppingRandomSearch(CrossValidating):
     best_booster_ : estimator
         The library's own fitted model inside `best_estimator_`, for `save_model` or SHAP. It
         takes `booster_input(X)`.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        The winner's own importances, by the columns of `X`. A date has the sum of its parts.
     best_params_ : dict
         The winner's sampled parameters, with any learning rate that `max_time` raised.
     best_score_ : float
@@ -209,7 +213,7 @@ class EarlyStoppingRandomSearch(CrossValidating):
         sample_weight : array-like of shape (n_samples,), default=None
             Weights for training, stopping and scoring.
         groups : array-like of shape (n_samples,), default=None
-            Rows with the same label stay on one side of every fold.
+            Rows with the same label stay on one side of every fold. For a ranker, the queries.
         **params
             For the final estimator's `fit`, or ``step__name`` for a step of a Pipeline. Those
             with a value per row are split with the rows.
@@ -238,6 +242,10 @@ class EarlyStoppingRandomSearch(CrossValidating):
         best = None if winner is None else (winner.job, winner.result)
         warn_of_lack_of_time(self.max_time, time.time() - start, best)
         return self
+
+    def _ranks(self) -> bool:
+        scorers: Any = self.scoring.values() if isinstance(self.scoring, dict) else [self.scoring]
+        return ranks(self.estimator) or any(map(takes_groups, scorers))
 
     def _deadline(self) -> float:
         return math.inf if self.max_time is None else time.time() + self.max_time
@@ -288,16 +296,20 @@ class EarlyStoppingRandomSearch(CrossValidating):
         return MemberSearch(plan.candidates[0].job, search)
 
     def score(
-        self, X: Table, y: Column | None = None, sample_weight: Column | None = None
+        self,
+        X: Table,
+        y: Column | None = None,
+        sample_weight: Column | None = None,
+        groups: Column | None = None,
     ) -> float:
-        """Score `best_estimator_` with the scorer that picked it."""
+        """Score `best_estimator_` with the scorer that picked it. A ranking needs `groups`."""
         self._check_refitted("score")
         check_is_fitted(self)
         self._warn_of_missing_offsets()
         if self.multimetric_ and not isinstance(self.refit, str):
             raise ValueError("With several metrics, score needs refit to name one. Use scorer_.")
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
-        score = self._score_with(scorer, self.best_estimator_, X, y, sample_weight)
+        score = self._score_with(scorer, self.best_estimator_, X, y, sample_weight, groups)
         return score[self.refit] if isinstance(score, dict) else score
 
     @available_if(_winner_has("predict"))
@@ -348,6 +360,11 @@ class EarlyStoppingRandomSearch(CrossValidating):
     @property
     def best_booster_(self) -> Any:
         return booster_in(self.best_estimator_)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        names = getattr(self, "feature_names_in_", None)
+        return importances_by_column(self.best_estimator_, names, self.n_features_in_)
 
     def booster_input(self, X: Table) -> Table:
         """Return what `best_booster_` takes for a raw table: X after any Pipeline and encoding."""

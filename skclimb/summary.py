@@ -1,6 +1,6 @@
 """A blend's table of members, readable in a terminal or a notebook, with or without pandas."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 _SHOWN_ROWS = 25
 _MAX_NAME = 48
+#: These classes stop MathJax from reading a name's dollar signs as a formula.
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 class Summary:
@@ -25,6 +27,8 @@ class Summary:
         Scores to compare, by label.
     scoring : str
         The metric's name.
+    notes : sequence of str, default=()
+        Lines to show at the end, such as the decision rule.
 
     Examples
     --------
@@ -34,13 +38,22 @@ class Summary:
     [2, 1]
     """
 
-    def __init__(self, columns: Mapping[str, Any], footer: Mapping[str, float], scoring: str):
+    notes: Sequence[str] = ()  # pickles of releases without it
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        footer: Mapping[str, float],
+        scoring: str,
+        notes: Sequence[str] = (),
+    ) -> None:
         self._columns = {
             name: list(values) if name == "member" else np.array(values)
             for name, values in columns.items()
         }
         self.footer = dict(footer)
         self.scoring = scoring
+        self.notes = list(notes)
         for name, values in self._columns.items():
             if len(values) != len(self):
                 raise ValueError(
@@ -65,7 +78,7 @@ class Summary:
 
     def with_column(self, name: str, values: ArrayLike) -> Summary:
         """Return a copy with one more column, given in the members' order."""
-        return Summary(self._columns | {name: values}, self.footer, self.scoring)
+        return Summary(self._columns | {name: values}, self.footer, self.scoring, self.notes)
 
     def to_pandas(self) -> Any:
         """Return every row as a pandas DataFrame, with the footer in its `attrs`."""
@@ -81,7 +94,7 @@ class Summary:
         rows, note = self._shown()
         table = [self.columns, *([shorten(row[0]), *row[1:]] for row in rows)]
         figures = [[shorten(label, 2 * _MAX_NAME), _format(x)] for label, x in self.footer.items()]
-        return "\n".join([*_align(table), *note, "", self._caption, *_align(figures)])
+        return "\n".join([*_align(table), *note, "", self._caption, *_align(figures), *self.notes])
 
     def _repr_html_(self) -> str:
         rows, note = self._shown()
@@ -91,7 +104,9 @@ class Summary:
             f"<tbody>{_html_rows(rows, 'td')}</tbody></table>"
             + "".join(f"<p>{line}</p>" for line in note)
             + f"<table><thead>{_html_rows([[self._caption, '']], 'th')}</thead>"
-            f"<tbody>{_html_rows(figures, 'td')}</tbody></table></div>"
+            f"<tbody>{_html_rows(figures, 'td')}</tbody></table>"
+            + "".join(f'<p class="{_NO_MATH}">{escape(line)}</p>' for line in self.notes)
+            + "</div>"
         )
 
     @property
@@ -137,8 +152,7 @@ def _align(rows: list[list[str]]) -> list[str]:
 
 
 def _html_rows(rows: list[list[str]], tag: str) -> str:
-    # The classes stop MathJax from reading a name's dollar signs as a formula.
-    opening = f'<{tag} class="tex2jax_ignore mathjax_ignore" style="text-align: %s">'
+    opening = f'<{tag} class="{_NO_MATH}" style="text-align: %s">'
     return "".join(
         "<tr>"
         + "".join(

@@ -17,6 +17,7 @@ from skclimb._boosters.raw_tables import (
     encoded_table,
     learn_encoding,
     needs_of,
+    table_to_predict,
 )
 from skclimb._stand_in import StandIn
 from skclimb._tables.encoding import encoded_names, table_columns
@@ -131,7 +132,9 @@ class TableEncodedBooster(StandIn):
         return np.array(names, dtype=object)
 
     def _ask(self, method: str, X: Table, *args: Any, **params: Any) -> Any:
-        encoded = self.booster_input(X)
+        if "encoding_" not in vars(self):  # the check takes longer than a row's encoding
+            check_is_fitted(self)
+        encoded = table_to_predict(self._adapter(), self.encoding_, X)
         return getattr(self.estimator_, method)(encoded, *args, **params)
 
     def _adapter(self) -> Adapter:

@@ -19,7 +19,7 @@ import skclimb.plot
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-EXTRAS = {"catboost", "dask", "distributed", "lightgbm", "matplotlib", "pandas", "polars"}
+EXTRAS = {"catboost", "dask", "distributed", "lightgbm", "matplotlib", "pandas", "polars", "shap"}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 

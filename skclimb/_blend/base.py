@@ -3,9 +3,11 @@
 import copy
 import math
 import time
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,30 +17,35 @@ from sklearn.utils.validation import check_is_fitted
 
 from skclimb._base import COMMON_CONSTRAINTS, warn_of_unweighted
 from skclimb._blend.estimators_param import HasMembers, active, check_names
+from skclimb._blend.keeping import Keeper
 from skclimb._blend.members import (
     check_member,
     check_member_params,
-    members_quantile_scorer,
+    members_scorer,
     plan_members,
     searches_splitter,
 )
 from skclimb._blend.out_of_fold import CrossValidation, Failures, Member, out_of_fold
+from skclimb._blend.predicting import Kept, KeptPredictions, pickled_size, predict_member
 from skclimb._blend.schedule import Schedule
 from skclimb._blend.variants import draw_variants
 from skclimb._climb.criterion import default_scoring
 from skclimb._climb.options import ClimbOptions
+from skclimb._climb.predictions import Predictions
 from skclimb._climb.run import check_climb, climb, score_predictions
+from skclimb._climb.scoring import wants_rule
 from skclimb._climb_warnings import warn_if_no_better_than_constant
-from skclimb._compat.estimators import StrOptions, VisualBlock, check_params
-from skclimb._compat.scorers import scorer_for_labels
+from skclimb._compat.estimators import Interval, StrOptions, VisualBlock, check_params
+from skclimb._compat.scorers import scorer_for_labels, scorer_name, takes_groups
 from skclimb._folds.dataset import Dataset
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
 from skclimb._search.timetable import warn_of_lack_of_time
 from skclimb._seeds import Seed
-from skclimb._training.score_fold import predictions_of
+from skclimb._tables.sharing import sharing
+from skclimb._training.score_fold import ClimbScorer, predictions_of
+from skclimb._training.scoring_rules import ranks
 from skclimb._typing import Column, Cv, Estimator, RandomState, Scoring, SupportsFit, Table, Task
-from skclimb._wrappers import unwrap
 from skclimb.members import default_members
 from skclimb.result import HillClimbResult
 from skclimb.summary import Summary
@@ -47,29 +54,25 @@ _CONSTRAINTS = {
     **COMMON_CONSTRAINTS,
     "estimators": [list, tuple, None],
     "predict_with": [StrOptions({"refit", "folds"})],
+    "max_predict_time": [Interval(Real, 0, None, closed="neither"), None],
+    "keep_members": [StrOptions({"selected", "all"})],
     "on_error": [StrOptions({"raise", "drop"})],
 }
 
 
-def _predict(model: Estimator, X: Table, classes: np.ndarray | None) -> np.ndarray:
-    # A transformer that works in place would spoil the next member's input.
-    if unwrap(model) is not None and hasattr(X, "copy"):
-        X = X.copy()
-    return predictions_of(model, X, classes)
-
-
 def _score_member(data: Dataset, scoring: Scoring | None, member: Member) -> float:
-    return score_predictions(
-        out_of_fold([member], data)[:, 0],
-        data.y,
-        scoring=scoring,
-        classes=data.classes,
-        sample_weight=data.weights,
-    )
+    return score_predictions(out_of_fold([member], data)[:, 0], data.target(scoring), scoring)
 
 
 class HillClimbEnsemble(TransformerMixin, HasMembers):
-    max_time: float | None = None  # pickles of releases without it
+    # For pickles of releases without them.
+    max_time: float | None = None
+    max_predict_time: float | None = None
+    keep_members = "selected"
+    _unselected: Mapping[str, Kept] = {}
+
+    #: Only a classifier has it as a parameter.
+    tune_decision = True
 
     def __init__(
         self,
@@ -87,7 +90,9 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         blend_space: str = "auto",
         clip: tuple[float | None, float | None] | None = None,
         max_time: float | None = None,
+        max_predict_time: float | None = None,
         predict_with: str = "refit",
+        keep_members: str = "selected",
         on_error: str = "raise",
         memory: Memory = None,
         n_jobs: int | None = None,
@@ -107,7 +112,9 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         self.blend_space = blend_space
         self.clip = clip
         self.max_time = max_time
+        self.max_predict_time = max_predict_time
         self.predict_with = predict_with
+        self.keep_members = keep_members
         self.on_error = on_error
         self.memory = memory
         self.n_jobs = n_jobs
@@ -134,7 +141,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         sample_weight : array-like of shape (n_samples,), default=None
             Weights for training, stopping, scoring and the climb.
         groups : array-like of shape (n_samples,), default=None
-            Rows with the same label stay on one side of every fold.
+            Rows with the same label stay on one side of every fold. For rankers, the queries.
         **params
             ``name__param`` for the `fit` of one member. Those with a value per row are split
             with the rows.
@@ -152,21 +159,16 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             data = replace(data, weights=data.weights / data.weights[data.weights > 0].mean())
         scoring, entries = self._chosen_scoring(), self._entries(data)
         climbed = default_scoring(is_classifier(self)) if scoring is None else scoring
-        check_climb(
-            self._options(),
-            climbed,
-            data.y,
-            classes=data.classes,
-            n_members=len(entries),
-            sample_weight=data.weights,
-        )
+        check_climb(self._options(), climbed, data.target(climbed), len(entries))
         failures = Failures("drop" if are_default else self.on_error)
         max_time = math.inf if self.max_time is None else self.max_time
         is_limited, refits = math.isfinite(max_time), self.predict_with == "refit"
         with self._runner(data, seed) as runner:
             # A booster with class weights would be stopped by the plain log loss before it has
             # learnt them, so by default a classifier's own loss stops it.
-            followed = scoring if is_classifier(self) else climbed
+            # It does so under a decision rule too, which is not known until the climb.
+            decides = self.tune_decision and wants_rule(scoring)
+            followed = climbed if not is_classifier(self) else None if decides else scoring
             keep_models = is_limited or not refits
             planned, searches = plan_members(
                 entries, runner, seed, followed, keep_models=keep_models
@@ -192,6 +194,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         best_name = self.member_names_[self.member_scores_.argmax()]
         best = next((each.job, each.result) for each in members if each.name == best_name)
         warn_of_lack_of_time(self.max_time, time.time() - start, best)
+        self._warn_of_slow_predictions()
         advice = "X and y belong together, and that no class weights skew the probabilities"
         warn_if_no_better_than_constant(self.result_, advice)
         return self
@@ -214,15 +217,22 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
     def _splitter(self) -> Cv:
         return searches_splitter(active(self.estimators)) if self.cv is None else self.cv
 
+    def _ranks(self) -> bool:
+        return takes_groups(self.scoring) or any(ranks(each) for _, each in active(self.estimators))
+
     def _chosen_scoring(self) -> Scoring | None:
-        """Return `scoring` or the members' quantile loss; None leaves it to the task."""
+        """Return `scoring` or the metric that the members imply; None leaves it to the task."""
         if self.scoring is None and not is_classifier(self):
-            return members_quantile_scorer(active(self.estimators))
+            return members_scorer(active(self.estimators))
         return self.scoring
 
-    def _options(self, deadline: float = math.inf) -> ClimbOptions:
-        names = (each.name for each in fields(ClimbOptions) if each.name != "deadline")
-        return ClimbOptions(**{name: getattr(self, name) for name in names}, deadline=deadline)
+    def _options(self, deadline: float = math.inf, costs: np.ndarray | None = None) -> ClimbOptions:
+        names = (each.name for each in fields(ClimbOptions) if hasattr(self, each.name))
+        options = ClimbOptions(**{name: getattr(self, name) for name in names}, deadline=deadline)
+        if self.max_predict_time is None or costs is None:
+            return options
+        # If no member is quick enough, the quickest is better than losing them all.
+        return replace(options, costs=costs, max_cost=max(self.max_predict_time, costs.min()))
 
     def _select(
         self,
@@ -233,20 +243,18 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         failures: Failures,
         schedule: Schedule,
     ) -> None:
-        """Climb, and fit what was selected; climb again if a member drops out at that point."""
-        data, models = runner.data, dict[str, Any]()
+        """Climb, and fit what is kept; climb again if a member then fails, or proves too slow."""
+        data, keeper = runner.data, Keeper(runner, failures, schedule)
         while True:
             members = [member for member in members if member.name not in failures.reasons]
             failures.check_some_remain(members)
-            predictions = out_of_fold(members, data)
+            names, predictions = [each.name for each in members], out_of_fold(members, data)
+            times = keeper.predict_times(members)
             found = climb(
-                predictions,
-                data.y,
-                names=[member.name for member in members],
-                classes=data.classes,
+                Predictions.from_matrix(predictions, names),
+                data.target(scoring),
                 scoring=scoring,
-                sample_weight=data.weights,
-                options=self._options(schedule.climb_deadline(members)),
+                options=self._options(schedule.climb_deadline(members), times),
                 heldout_folds=[rows for _, rows in data.splits],
                 n_jobs=self.n_jobs,
                 random_state=seed.value,
@@ -254,19 +262,24 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             )
             result = HillClimbResult(**found)
             selected = [members[at] for at in np.flatnonzero(result.counts)]
-            needed = [member for member in selected if member.name not in models]
-            models |= self._models(needed, runner, failures, schedule)
-            if all(member.name in models for member in selected):
+            keeper.keep(selected)
+            keeper.keep(members if self.keep_members == "all" else [])
+            expected, times = times, keeper.predict_times(members)
+            is_slower = self.max_predict_time and (times > expected)[result.counts != 0].any()
+            if failures.reasons.keys().isdisjoint(names) and not is_slower:
                 break
 
         self._start_fitted_state(data)
         if data.classes is not None:
             self.classes_ = self._as_given(data.classes)
+        elif data.multilabel_classes is not None:
+            self.classes_ = [data.multilabel_classes] * data.y.shape[1]
         self.result_ = result
         self.oof_predictions_ = predictions
         self.member_params_ = [member.params for member in members]
         self.member_n_rounds_ = np.array([member.result.n_rounds for member in members])
         self.member_fit_times_ = np.array([member.fit_time for member in members])
+        self.member_predict_times_ = times
         self.member_names_ = np.array(result.names, dtype=object)
         self.member_scores_ = result.member_scores
         self.counts_ = result.counts
@@ -274,64 +287,85 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         self.oof_score_ = result.score
         self.heldout_score_ = result.heldout_score
         self.history_ = result.history
-        self.estimators_ = [models[member.name] for member in selected]
-        self.named_estimators_ = Bunch(**{member.name: models[member.name] for member in selected})
-
-    def _models(
-        self, members: list[Member], runner: Runner, failures: Failures, schedule: Schedule
-    ) -> dict[str, Any]:
-        """Return each member refitted or, if that is not wanted or not in time, its fold models."""
-        models: dict[str, Any] = {
-            each.name: [fold.model for fold in each.result.folds] for each in members
+        self.estimators_ = [keeper.models[member.name] for member in selected]
+        self.named_estimators_ = Bunch(**{each.name: keeper.models[each.name] for each in selected})
+        others = names if self.keep_members == "all" else []
+        self._unselected = {
+            name: keeper.models[name] for name in others if name not in self.named_estimators_
         }
-        if self.predict_with == "folds":
-            return models
-        # The slowest first, so that workers end together.
-        jobs = schedule.refits(sorted(members, key=lambda member: -member.fit_time))
-        runner.progress.expect(len(jobs), "refit")
-        for name, result in runner.run(jobs):
-            if result.error is not None:
-                failures.add_result(name, result)
-                del models[name]
-            elif result.folds:
-                models[name] = result.folds[0].model
-            runner.progress.step(f"[refit] {name}")
-        return models
 
-    def _member_predictions(self, X: Table) -> list[np.ndarray]:
+    def _warn_of_slow_predictions(self) -> None:
+        if (least := self.member_predict_times_.min()) > (self.max_predict_time or math.inf):
+            warnings.warn(
+                f"No member predicts 1,000 rows within max_predict_time={self.max_predict_time:g}, "
+                f"so the blend is the quickest alone, at {least:.2g} s. Raise max_predict_time, or "
+                "add a quicker member.",
+                stacklevel=3,
+            )
+
+    def member_predictions(self, X: Table | None = None) -> dict[str, np.ndarray]:
+        """Return the members' predictions by name, as `hill_climb` takes them.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or list, default=None
+            New rows, for the members that `keep_members` has kept. None gives every member's
+            out-of-fold predictions.
+
+        Returns
+        -------
+        dict of ndarray
+            Values or probabilities, of shape (n_samples,) or (n_samples, n_classes or n_outputs).
+            With two classes, the probability of the greater label.
+        """
         check_is_fitted(self)
-        X, classes = self._as_in_fit(X), self.result_.classes
-        predictions = []
-        for name, models in self.named_estimators_.items():
-            table = self._for_booster(models[0] if isinstance(models, list) else models, X)
-            if isinstance(models, list):
-                folds = (_predict(each, table, classes).astype(np.float64) for each in models)
-                values = np.asarray(sum(folds)) / len(models)
-            else:
-                values = _predict(models, table, classes)
-            finite = np.isfinite(values)
-            if not finite.all():
-                rows = np.flatnonzero(~finite.reshape(len(values), -1).all(axis=1))
-                raise ValueError(
-                    f"Member {name!r} predicted NaN or infinity for {len(rows):,} of "
-                    f"{len(values):,} rows (first: row {rows[0]}). Impute its input."
-                )
-            predictions.append(values)
-        return predictions
+        if X is None:
+            columns = self.oof_predictions_.swapaxes(0, 1).copy()
+            return dict(zip(self.member_names_, columns, strict=True))
+        kept = self._kept()
+        return KeptPredictions(zip(kept, self._predictions(kept, X), strict=True))
 
-    def score(self, X: Table, y: Column, sample_weight: Column | None = None) -> float:
-        """Score the blend by `scoring`, or its members' quantile loss, or else R² or accuracy."""
+    def _kept(self) -> dict[str, Kept]:
+        kept = {**self._unselected, **self.named_estimators_}
+        return {name: kept[name] for name in self.member_names_ if name in kept}
+
+    def _selected_predictions(self, X: Table) -> list[np.ndarray]:
+        check_is_fitted(self)
+        return self._predictions(self.named_estimators_, X)
+
+    def _predictions(self, members: Mapping[str, Kept], X: Table) -> list[np.ndarray]:
+        X, is_multilabel = self._as_in_fit(X), self._is_multilabel()
+        classes = None if is_multilabel else self.result_.classes
+        ask = partial(predictions_of, classes=classes, is_multilabel=is_multilabel)
+        table_for = partial(self._for_booster, X=X)
+        with sharing(X):
+            return [predict_member(*member, table_for, ask) for member in members.items()]
+
+    def _is_multilabel(self) -> bool:
+        return isinstance(getattr(self, "classes_", None), list)
+
+    def score(
+        self,
+        X: Table,
+        y: Column,
+        sample_weight: Column | None = None,
+        groups: Column | None = None,
+    ) -> float:
+        """Score the blend by `scoring`, or the metric that its members imply, or R² or accuracy.
+
+        A ranking needs `groups`.
+        """
         check_is_fitted(self)
         scoring = getattr(self, "_scoring", self.scoring)  # a pickle of 0.1.0 has only the latter
         if scoring is None:
             scoring = "accuracy" if is_classifier(self) else "r2"
-        classes = self.result_.classes
-        model = copy.copy(self)
-        if classes is not None:
+        model, classes = copy.copy(self), self.result_.classes
+        scorer = scorer_for_labels(scoring, classes)
+        if not self._is_multilabel() and classes is not None:
             model.classes_ = classes  # text, where bytes were given
-        return float(
-            self._score_with(scorer_for_labels(scoring, classes), model, X, y, sample_weight)
-        )
+        elif classes is not None and scorer_name(scoring) in ("neg_log_loss", "neg_brier_score"):
+            scorer = ClimbScorer(scoring, None)  # scikit-learn's take the labels for classes
+        return float(self._score_with(scorer, model, X, y, sample_weight, groups))
 
     def transform(self, X: Table) -> np.ndarray:
         """Return the selected members' predictions, side by side.
@@ -339,14 +373,15 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         A member has one column, or one for each output or, beyond two, each class. On the
         training rows these are in-sample: to train on them, use `oof_predictions_`.
         """
-        return np.column_stack(self._member_predictions(X)).astype(np.float64, copy=False)
+        return np.column_stack(self._selected_predictions(X)).astype(np.float64, copy=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""
         check_is_fitted(self)
         names = list(self.named_estimators_)
         if self.oof_predictions_.ndim == 3:
-            parts = getattr(self, "classes_", range(self.oof_predictions_.shape[2]))
+            outputs = range(self.oof_predictions_.shape[2])
+            parts = outputs if self._is_multilabel() else getattr(self, "classes_", outputs)
             names = [f"{name}_{part}" for name in names for part in parts]
         return np.array(names, dtype=object)
 
@@ -356,11 +391,17 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         Returns
         -------
         Summary
-            Each member's own score, count, weight, the score lost by dropping it, and the
-            seconds that its folds took to fit.
+            Each member's own score, count and weight, the score lost by dropping it, the seconds
+            that its folds took to fit and that it takes to predict 1,000 rows, and the megabytes
+            of its pickle if it is kept.
         """
         check_is_fitted(self)
-        return self.result_.summary().with_column("fit_time", self.member_fit_times_)
+        kept, names = self._kept(), self.member_names_
+        sizes = [pickled_size(kept[name]) / 1e6 if name in kept else math.nan for name in names]
+        # A pickle of 0.1.0 has no times.
+        times = getattr(self, "member_predict_times_", np.full(len(names), math.nan))
+        summary = self.result_.summary().with_column("fit_time", self.member_fit_times_)
+        return summary.with_column("predict_time", times).with_column("size_mb", sizes)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")

@@ -18,6 +18,7 @@ from skclimb._search.steering import TOLERANCE
 from skclimb._seeds import Seed, draw_seed
 from skclimb._training.configure import (
     check_fit_params,
+    check_outputs,
     check_predicts,
     check_trainable,
     find_offsets,
@@ -26,7 +27,12 @@ from skclimb._training.configure import (
     with_stopping,
 )
 from skclimb._training.job import Job
-from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb._training.scoring_rules import (
+    check_folds_can_rank,
+    followed_name,
+    implied_scorer,
+    ranks,
+)
 from skclimb._typing import Cv, Estimator, Scorer, Scoring
 from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
 from skclimb.member_parts import Patience
@@ -43,7 +49,9 @@ def check_member(name: str, estimator: Estimator, *, classifier: bool) -> None:
     if isinstance(search, EarlyStoppingRandomSearch):
         check_search(search)
         estimator = search.estimator
-    if not (is_classifier if classifier else is_regressor)(estimator):
+    if not (
+        is_classifier(estimator) if classifier else is_regressor(estimator) or ranks(estimator)
+    ):
         kind, other = ("classifier", "Regressor") if classifier else ("regressor", "Classifier")
         raise ValueError(
             f"{label} ({type(final_estimator(estimator)).__name__}) is not a {kind}. Replace it "
@@ -85,8 +93,8 @@ def searches_splitter(entries: list[tuple[str, Estimator]]) -> Cv:
     return next(iter(splitters.values()), None)
 
 
-def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Scorer | None:
-    """Return the scorer of the quantile that all members fit, if they fit one."""
+def members_scorer(entries: list[tuple[str, Estimator]]) -> Scorer | None:
+    """Return the scorer of any rankers, or of the quantile that all members fit."""
     estimators = []
     for _, estimator in entries:
         search = final_estimator(estimator)
@@ -95,7 +103,7 @@ def members_quantile_scorer(entries: list[tuple[str, Estimator]]) -> Scorer | No
             estimators += sample_estimators(search, Seed(0, is_given=False))
         else:
             estimators.append(estimator)
-    return quantile_scorer(estimators, "members")
+    return implied_scorer(estimators, "members")
 
 
 def plan_members(
@@ -148,6 +156,7 @@ def plan_members(
 def _configured(job: Job, data: Dataset, seed: Seed, scoring: Scoring | None) -> Job:
     estimator, stopping = settle(job.estimator, seed), None
     check_fit_params(estimator, data.params_for(job.prefix))
+    check_outputs(estimator, data, data.params_for(job.prefix))
     check_table(data, estimator, job.prefix)
     if (patience := own_limits(estimator)[0]) is not None:
         check_folds_can_rank(scoring, data)

@@ -105,9 +105,13 @@ class Schedule:
         least = time.time() + self._end - self._members_end if math.isfinite(self._end) else 0
         return max(self._end - self._refit_reserve(members), least)
 
+    def worth_refitting(self, members: list[Member]) -> list[Member]:
+        wanted = members if self._refits else []
+        return [each for each in wanted if self._needs_refits or each.name not in self._hastened]
+
     def refits(self, members: list[Member]) -> dict[str, Job]:
         """Return the refits for which there is time, each to be dropped if it would end late."""
-        jobs, members = {}, self._worth_refitting(members)
+        jobs, members = {}, self.worth_refitting(members)
         for member, seconds in zip(members, self._refit_seconds(members), strict=True):
             job = member.job.on_all_rows(member.result.n_rounds)
             # Many refits at once have fewer threads each than the folds had.
@@ -164,12 +168,9 @@ class Schedule:
             share /= 1 + self._growth * self._cores(job) / len(job.folds)
         return time.time() + share * seconds
 
-    def _worth_refitting(self, members: list[Member]) -> list[Member]:
-        return [each for each in members if self._needs_refits or each.name not in self._hastened]
-
     def _refit_reserve(self, members: list[Member]) -> float:
-        members = self._worth_refitting(members)
-        if not members or not self._refits:
+        members = self.worth_refitting(members)
+        if not members:
             return 0
         seconds = self._refit_seconds(members)
         return max(*seconds, sum(seconds) / self._cores(members[0].job))

@@ -39,8 +39,10 @@ class Adapter(ABC):
     has_fixed_default_seed: ClassVar[bool] = True
     #: Parameters of `fit` that hold a starting score per row.
     offset_params: ClassVar[frozenset[str]] = frozenset()
-    #: The library's regressor and classifier.
+    #: The library's regressor, its classifier and any ranker.
     estimator_types: ClassVar[tuple[type, ...]]
+    #: Parameters of a ranker's `fit` that tell it the queries or their weights.
+    query_params: ClassVar[Collection[str]] = ()
     #: Groups of names for one parameter.
     alias_groups: ClassVar[Collection[Collection[str]]] = ()
     #: Parameters that the constructors accept without listing them.
@@ -62,6 +64,8 @@ class Adapter(ABC):
     categories_param: ClassVar[str] = ""
     #: Whether the codes of categories must be integers, and so cannot be NaN.
     needs_integer_codes: ClassVar[bool] = False
+    #: Whether a model fitted on a frame warns when it is given an array.
+    minds_names: ClassVar[bool] = True
     default_rate: ClassVar[float]
     #: The rates that repay their time: on a noisy target, and on one with much to learn.
     steered_rates: ClassVar[tuple[float, float]] = 0.13, 0.06
@@ -110,6 +114,17 @@ class Adapter(ABC):
     def has_rounds(self, estimator: Estimator) -> bool:
         """Return whether this estimator of the library can be stopped early."""
         return isinstance(estimator, self.estimator_types)
+
+    def takes_outputs(self, estimator: Estimator) -> bool:
+        """Return whether it learns a target of several columns by itself."""
+        return self.is_overridden(estimator, "fit")
+
+    def is_ranker(self, estimator: Estimator) -> bool:
+        return isinstance(estimator, self.estimator_types[2:])
+
+    def with_queries(self, queries: np.ndarray, weights: np.ndarray | None) -> Params:
+        """Return a ranker's fit parameters for rows in the order of their queries' codes."""
+        raise NotImplementedError
 
     def library_class(self, estimator: Estimator) -> type[Estimator]:
         """Return the library's class that the estimator is, or derives from."""
@@ -202,6 +217,11 @@ class Adapter(ABC):
         """Raise ValueError for misspelt or clashing parameters and for a passed validation set."""
         owner, settings = type(estimator).__name__, self.settings(estimator)
         check_fit_params(fit_params, self.validation_params, self.resume_params)
+        if given := [name for name in fit_params if name in self.query_params]:
+            raise ValueError(
+                f"{given[0]!r} is not needed: pass each row's query as groups, in any order, and "
+                "the weight of its query as sample_weight."
+            )
         check_spelling(owner, settings, searched, self.known_params(estimator))
         check_aliases(owner, settings, searched, self.aliases)
 

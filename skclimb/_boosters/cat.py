@@ -32,15 +32,23 @@ _LEAF_STEPS = {
     "Expectile": (5, 10),
 }
 #: Parameters of `fit` that go into the pools, or that reporting every round overrides.
-_TAKEN_OVER = (*COLUMN_KINDS, "sample_weight", "baseline", "callbacks", "metric_period")
+_TAKEN_OVER = (
+    *(*COLUMN_KINDS, "sample_weight", "baseline", "group_id", "group_weight"),
+    *("callbacks", "metric_period"),
+)
 _STOPPING = ("od_wait", "od_type", "od_pval", "use_best_model", "best_model_min_trees")
 
 
 class CatBoostAdapter(Adapter):
-    """`CatBoostRegressor` and `CatBoostClassifier`."""
+    """`CatBoostRegressor`, `CatBoostClassifier` and `CatBoostRanker`."""
 
     offset_params = frozenset({"baseline"})
-    estimator_types = (catboost.CatBoostRegressor, catboost.CatBoostClassifier)
+    estimator_types = (
+        catboost.CatBoostRegressor,
+        catboost.CatBoostClassifier,
+        catboost.CatBoostRanker,
+    )
+    query_params = ("group_id", "group_weight", "subgroup_id", "pairs", "pairs_weight")
     alias_groups = (
         ("learning_rate", "eta"),
         ("loss_function", "objective"),
@@ -64,6 +72,7 @@ class CatBoostAdapter(Adapter):
     device_param = "task_type"
     categories_param = "cat_features"
     needs_integer_codes = True
+    minds_names = False
     default_rate = 0.03
     steered_rates = 0.15, 0.08
     roles: ClassVar = {
@@ -87,6 +96,13 @@ class CatBoostAdapter(Adapter):
         if shape.has_categories or special_columns(self, estimator, {}):
             space["one_hot_max_size"] = [2, 16, 64]
         return space
+
+    def takes_outputs(self, estimator: Estimator) -> bool:
+        is_chosen = self._loss(estimator, None) not in ("RMSE", "MultiClass")
+        return is_chosen or super().takes_outputs(estimator)
+
+    def with_queries(self, queries: np.ndarray, weights: np.ndarray | None) -> Params:
+        return {"group_id": queries} | ({} if weights is None else {"group_weight": weights})
 
     def defaults(self, estimator: Estimator) -> Params:
         return {}  # CatBoost stores only what is set
@@ -148,7 +164,8 @@ class CatBoostAdapter(Adapter):
         train, valid = boosting.train, boosting.valid
         pool = training_pool(self, model, boosting)
         labels = np.ravel(train.y) if isinstance(model, catboost.CatBoostClassifier) else ()
-        loss = self._loss(model, n_classes=len(set(labels)))
+        # No metric measures a ranking's loss.
+        loss = "NDCG" if self.is_ranker(model) else self._loss(model, n_classes=len(set(labels)))
         curve, curve_rows = choose_curve(self, model, boosting, loss, pool)
         monitor = Monitor(curve, loss, boosting)
         params = {
@@ -199,7 +216,7 @@ class CatBoostAdapter(Adapter):
         return bool(special_columns(self, estimator, fit_params))
 
     def default_scoring(self, estimator: Estimator) -> str | None:
-        if self.is_overridden(estimator, "score"):
+        if self.is_overridden(estimator, "score") or self.is_ranker(estimator):
             return None
         return "accuracy" if isinstance(estimator, catboost.CatBoostClassifier) else "r2"
 
@@ -233,7 +250,7 @@ class CatBoostAdapter(Adapter):
         return int(model.get_tree_leaf_counts().sum())
 
     def _loss(self, estimator: Estimator, n_classes: int | None) -> Any:
-        default = "RMSE"
+        default = "YetiRank" if self.is_ranker(estimator) else "RMSE"
         if isinstance(estimator, catboost.CatBoostClassifier):
             binary = n_classes == 2 or self.setting(estimator, "target_border") is not None
             default = "Logloss" if binary else "MultiClass"

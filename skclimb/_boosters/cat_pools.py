@@ -43,7 +43,7 @@ def make_pool(adapter: Adapter, model: Estimator, rows: Rows, boosting: Boosting
         rows.X,
         rows.y,
         weight=rows.params.get("sample_weight"),
-        baseline=rows.params.get("baseline"),
+        **{name: rows.params.get(name) for name in ("baseline", "group_id", "group_weight")},
         thread_count=n_threads,
         **columns,
     )
@@ -81,6 +81,7 @@ def _are_as_given(rows: Rows, columns: Params) -> bool:
     return (
         isinstance(source, Uncut)
         and not issparse(source.table)
+        and "group_id" not in rows.params
         and columns.keys() <= {"cat_features"}
         and np.array_equal(source.target[source.positions], rows.y)
     )

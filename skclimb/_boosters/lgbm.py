@@ -27,13 +27,14 @@ from skclimb._typing import Estimator, Params, Table
 
 
 class LightGBMAdapter(Adapter):
-    """`LGBMRegressor` and `LGBMClassifier`."""
+    """`LGBMRegressor`, `LGBMClassifier` and `LGBMRanker`."""
 
     offset_params = frozenset({"init_score"})
-    estimator_types = (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier)
+    estimator_types = (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier, lightgbm.LGBMRanker)
+    query_params = ("group",)
     alias_groups = compat.alias_groups()
     validation_params = (
-        *("eval_set", "eval_X", "eval_y", "eval_names"),
+        *("eval_set", "eval_X", "eval_y", "eval_names", "eval_group"),
         *("eval_sample_weight", "eval_class_weight", "eval_init_score"),
     )
     raw_score_params: ClassVar = {"raw_score": True}
@@ -73,6 +74,10 @@ class LightGBMAdapter(Adapter):
         if self._uses_goss(estimator):
             del space["subsample"], space["subsample_freq"]
         return space
+
+    def with_queries(self, queries: np.ndarray, weights: np.ndarray | None) -> Params:
+        sizes = np.unique(queries, return_counts=True)[1]
+        return {"group": sizes} | ({} if weights is None else {"sample_weight": weights})
 
     def settings(self, estimator: Estimator) -> Params:
         listed = self.defaults(estimator)

@@ -49,6 +49,7 @@ def _bin(adapter: Adapter, model: Estimator, boosting: Boosting) -> Binned:
         np.asarray(X) if isinstance(X, list) else X,
         label=target,
         weight=valid.params.get("sample_weight"),
+        group=valid.params.get("group"),
         init_score=valid.params.get("init_score"),
         params=dict(datasets[0].params or {}),
     )

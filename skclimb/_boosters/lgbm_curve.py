@@ -21,6 +21,8 @@ _RANKING = {"auc": "auc", "average_precision": "average_precision"}
 _BINARY = {"log_loss": "binary_logloss", "error": "binary_error", "brier": "l2", **_RANKING}
 _MULTICLASS = {"log_loss": "multi_logloss", "error": "multi_error"}
 _NO_METRIC = ("", "none", "null", "na", "custom")
+#: LightGBM refuses a query of more rows.
+_ALL_PLACES = 10_000
 
 
 class Monitor:
@@ -43,6 +45,9 @@ class Monitor:
         self.params: Params = {"metric": names or "none"}
         if self.curve is not None:  # accuracy is the top-1 error
             self.params["multi_error_top_k"] = 1
+        if adapter.is_ranker(model):  # by default it would follow the first place alone
+            places = adapter.setting(model, "eval_at", boosting.train.params.get("eval_at"))
+            self.params["eval_at"] = _ALL_PLACES if places is None else np.ravel(places).tolist()[0]
         #: For the booster's `eval_valid`.
         self.functions: list[Any] = [_on_dataset(each) for each in metrics if callable(each)]
         # Evaluations come for the names first, and then for the functions.
@@ -77,6 +82,8 @@ def _loss_metric(
     """Return what measures the loss being trained."""
     objective = model.objective_
     class_weights = adapter.class_weights(model, boosting.train)
+    if adapter.is_ranker(model):
+        return "ndcg"  # no metric measures a ranking's loss
     if not isinstance(model, lightgbm.LGBMClassifier):
         return "l2" if callable(objective) else objective
     if not callable(objective) and not class_weights:
@@ -98,7 +105,7 @@ def _choose_metric(
 ) -> tuple[Metric, Curve | None]:
     """Return the metric to follow, and its curve unless LightGBM is to describe it."""
     classifier = isinstance(model, lightgbm.LGBMClassifier)
-    computed = _REGRESSION
+    computed = {} if adapter.is_ranker(model) else _REGRESSION
     if classifier:
         multiclass = model.n_classes_ > 2 or adapter.setting(model, "num_class", 1) > 1
         computed = _MULTICLASS if multiclass else _BINARY

@@ -1,12 +1,14 @@
 """Encoding a raw table for one booster."""
 
 from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, TypedDict
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
 from skclimb._boosters.adapter import Adapter
-from skclimb._tables.columns import as_frame
+from skclimb._tables.columns import FEW_ROWS, as_frame
 from skclimb._tables.encoding import category_mask, encode, encoded_names, table_columns
 from skclimb._tables.kinds import TextKinds
 from skclimb._tables.learning import ColumnCode, learn_codes
@@ -65,11 +67,37 @@ def encoded_table(adapter: Adapter, encoding: Encoding, X: Table) -> Table:
     if encoding["is_pandas"] or adapter.needs_integer_codes:
         import pandas as pd  # the user has it, or else the library requires it
 
-        table = pd.DataFrame(table, columns=encoded_names(codes), copy=False)
+        names = _pandas_names(
+            *((str(code["name"]), code["kind"], code.get("has_hours")) for code in codes)
+        )
+        table = pd.DataFrame(table, columns=names.view(), copy=False)
     if adapter.needs_integer_codes:
         names = table.columns[category_mask(codes)]
         table = table.fillna(dict.fromkeys(names, -1)).astype(dict.fromkeys(names, "int32"))
     return table
+
+
+def table_to_predict(adapter: Adapter, encoding: Encoding, X: Table) -> Table:
+    """As `encoded_table`, but an array where the library takes one as readily: it is quicker."""
+    codes = encoding["columns"]
+    if adapter.minds_names or (adapter.needs_integer_codes and len(X) > FEW_ROWS):
+        return encoded_table(adapter, encoding, X)
+    matrix = encode(X, codes, by_name=encoding["has_names"])
+    if not adapter.needs_integer_codes:
+        return matrix
+    table, is_category = matrix.astype(object), np.array(category_mask(codes))
+    table[:, is_category] = np.fmax(matrix[:, is_category], -1).astype(int)
+    return table
+
+
+@lru_cache(maxsize=16)
+def _pandas_names(*columns: tuple[str, str, bool | None]) -> Any:
+    """Making them takes longer than encoding a row."""
+    import pandas as pd
+
+    keys = "name", "kind", "has_hours"
+    codes: Any = [dict(zip(keys, column, strict=True)) for column in columns]
+    return pd.Index(encoded_names(codes))
 
 
 def encoded_booster(adapter: Adapter, encoding: Encoding, booster: Estimator) -> Estimator:

@@ -42,8 +42,13 @@ def is_booster(estimator: Any) -> bool:
     return is_classic or library_adapter(cls) is not None
 
 
+def is_ranker(estimator: Any) -> bool:
+    adapter = find_adapter(estimator)
+    return adapter is not None and adapter.is_ranker(estimator)
+
+
 def find_adapter(estimator: Any) -> Adapter | None:
-    """Return the adapter of a bare boosting regressor or classifier, else None."""
+    """Return the adapter of a bare boosting regressor, classifier or ranker, else None."""
     cls: type = type(estimator)
     adapter = library_adapter(cls)
     return adapter if adapter is not None and adapter.has_rounds(estimator) else None

@@ -36,11 +36,13 @@ _MOST_HISTOGRAMS, _NODES_AT_ONCE = 25_000, 512
 
 
 class XGBoostAdapter(Adapter):
-    """`XGBRegressor` and `XGBClassifier`."""
+    """`XGBRegressor`, `XGBClassifier` and `XGBRanker`."""
 
     needs_encoded_labels = True
+    minds_names = False
     offset_params = frozenset({"base_margin"})
-    estimator_types = (xgboost.XGBRegressor, xgboost.XGBClassifier)
+    estimator_types = (xgboost.XGBRegressor, xgboost.XGBClassifier, xgboost.XGBRanker)
+    query_params = ("qid", "group")
     alias_groups = (
         ("learning_rate", "eta"),
         ("reg_alpha", "alpha"),
@@ -57,7 +59,10 @@ class XGBoostAdapter(Adapter):
         *("boost_from_average", "default_direction", "disable_default_eval_metric"),
         *("max_cached_hist_node", "opt_dense_col", "seed_per_iteration", "sparse_threshold"),
     )
-    validation_params = ("eval_set", "sample_weight_eval_set", "base_margin_eval_set")
+    validation_params = (
+        *("eval_set", "sample_weight_eval_set", "base_margin_eval_set"),
+        *("eval_qid", "eval_group"),
+    )
     resume_params = ("xgb_model",)
     categories_param = "feature_types"
     default_rate = 0.3
@@ -79,8 +84,9 @@ class XGBoostAdapter(Adapter):
                 "The built-in space does not suit objective='reg:normal', under which a row weighs "
                 "1 / variance in min_child_weight and reg_lambda. Pass param_distributions."
             )
-        # A row weighs 1 under squared error, and at most 1/4 under log loss.
-        lightest, row = (0.03, 1 / 4) if is_classifier(estimator) else (1, 1)
+        # A row weighs 1 under squared error, and at most 1/4 under a logistic loss.
+        is_logistic = is_classifier(estimator) or self.is_ranker(estimator)
+        lightest, row = (0.03, 1 / 4) if is_logistic else (1, 1)
         space = {
             "learning_rate": loguniform(0.02, 0.2),
             "max_depth": shape.depths,
@@ -102,6 +108,20 @@ class XGBoostAdapter(Adapter):
         # By name, since XGBoost has deprecated its forests.
         forest = any(cls.__name__.startswith("XGBRF") for cls in type(estimator).__mro__)
         return super().has_rounds(estimator) and not forest
+
+    def takes_outputs(self, estimator: Estimator) -> bool:
+        return True
+
+    def with_queries(self, queries: np.ndarray, weights: np.ndarray | None) -> Params:
+        firsts = np.unique(queries, return_index=True)[1]
+        return {"qid": queries} | ({} if weights is None else {"sample_weight": weights[firsts]})
+
+    def suit_features(self, model: Estimator, X: Table) -> None:
+        if self.is_ranker(model) and "qid" in getattr(X, "columns", ()):
+            raise ValueError(
+                "XGBRanker would take the column 'qid' for the queries. Drop it from X, and pass "
+                "it as groups."
+            )
 
     def known_params(self, estimator: Estimator) -> set[str]:
         objectives = {"reg:squarederror", str(estimator.objective)}
@@ -229,6 +249,8 @@ class XGBoostAdapter(Adapter):
         for name in ("sample_weight", "base_margin"):
             if valid.params.get(name) is not None:
                 fit_params[f"{name}_eval_set"] = [valid.params[name]]
+        if self.is_ranker(model):
+            fit_params["eval_qid"] = [valid.params["qid"]]
 
         def matrix(ref: xgboost.DMatrix | None, **contents: Any) -> xgboost.DMatrix:
             made = _shared_matrix(model, boosting, ref, contents)

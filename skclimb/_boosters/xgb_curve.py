@@ -72,6 +72,7 @@ class Monitor(TrainingCallback):
         if not user_chose:
             self.curve = scorer_curve(boosting, _computed(adapter, model, boosting))
             metrics = [] if self.curve is None else [self.curve.metric]
+            metrics += [self._loss] if adapter.is_ranker(model) else []
         self._follows_loss = not user_chose and self.curve is None
         # Beside a function, XGBoost computes the loss unasked.
         if any(isinstance(metric, str) for metric in metrics) and self._loss not in metrics:
@@ -143,6 +144,8 @@ def loss_metric(adapter: Adapter, model: Estimator, train: Rows) -> str:
         if is_multiclass(train) or str(objective).startswith("multi:"):
             return "mlogloss"
         objective = objective or "binary:logistic"
+    if adapter.is_ranker(model):
+        return "ndcg"  # no metric measures a ranking's loss
     if objective == "reg:tweedie":
         return f"tweedie-nloglik@{adapter.setting(model, 'tweedie_variance_power', 1.5):g}"
     return _LOSSES.get(objective or "", "rmse")
@@ -150,6 +153,8 @@ def loss_metric(adapter: Adapter, model: Estimator, train: Rows) -> str:
 
 def _computed(adapter: Adapter, model: Estimator, boosting: Boosting) -> dict[str, str]:
     """Return the quantities that XGBoost's metrics give for this model and target."""
+    if adapter.is_ranker(model):
+        return {}
     if not isinstance(model, xgboost.XGBClassifier):
         levels = [adapter.setting(model, name) for name in ("quantile_alpha", "expectile_alpha")]
         if model.objective == "reg:normal" or any(np.size(level) > 1 for level in levels):

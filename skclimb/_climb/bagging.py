@@ -6,6 +6,7 @@ from math import lcm
 
 import numpy as np
 
+from skclimb._climb.budget import affordable_pool
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.lookahead import bag_size
 from skclimb._climb.options import ClimbOptions
@@ -17,8 +18,8 @@ _MAX_VOTES = 1_000_000  # per bag; the common multiple of many sizes would overf
 def climb_bags(
     kernel: Kernel, options: ClimbOptions, seed: int, report: Callable[[Point], None] | None = None
 ) -> tuple[np.ndarray, list[Route]]:
-    """The counts, and each bag's route. A single bag holds every member."""
-    pool = np.arange(kernel.n_members)
+    """The counts, and each bag's route. A single bag holds every member that can be afforded."""
+    pool = affordable_pool(kernel, options)
     if options.n_bags == 1:
         route = Walk(kernel, pool, options, report).run()
         return route.best.counts, [route]

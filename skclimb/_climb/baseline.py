@@ -37,8 +37,8 @@ def constant_scores(
 
 def baseline(
     problem: Problem, scoring: Scoring | None, counts: np.ndarray, score: float
-) -> tuple[float, float] | None:
-    """Return the best constant's score, and what a blend that knows nothing may gain on it."""
+) -> tuple[str, float, float] | None:
+    """Return the metric, the blend's score and the best constant's, if only luck parts them."""
     if problem.criterion.rewards_loss:
         return None  # that mistake has its own warning
     n_rows = problem.target.n_rows
@@ -55,7 +55,7 @@ def baseline(
         blend, generator = problem.blend(counts, problem.knots(counts)), np.random.default_rng(0)
         shuffled = [problem.score(generator.permutation(blend, axis=1)) for _ in range(_SHUFFLES)]
         luck += max(0.0, float(np.mean(shuffled) - best)) + 3 * float(np.std(shuffled))
-    return float(best), luck
+    return (problem.criterion.name, score, float(best)) if score <= best + luck else None
 
 
 def _constants(target: Target, scoring: Scoring | None) -> list[np.ndarray]:

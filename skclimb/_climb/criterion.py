@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import mean_squared_log_error, root_mean_squared_log_error
@@ -10,11 +11,13 @@ from skclimb._climb.blender import Blender
 from skclimb._climb.metrics import FAST_METRICS
 from skclimb._climb.metrics.base import Metric
 from skclimb._climb.metrics.general import called_metric
+from skclimb._climb.metrics.ndcg import MeanNdcg
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.scoring import RANKING, name_of, read_scoring, scoring_task, takes_ranks
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import metric_task, scorer_name
 from skclimb._typing import Scoring
+from skclimb.metrics import mean_ndcg
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Criterion:
 
     def needs_probabilities(self, target: Target, options: ClimbOptions) -> bool:
         return target.classes is not None and (
-            not self.takes_scores or target.width > 1 or options.blend_space == "logit"
+            not self.takes_scores or target.is_multiclass or options.blend_space == "logit"
         )
 
     def blender(self, target: Target, options: ClimbOptions, *, probabilities: bool) -> Blender:
@@ -40,8 +43,8 @@ class Criterion:
             low, high = max(low, 0), min(high, 1)
         if options.allow_negative and self.squared_log:
             low = max(low, 0)
-        multiclass = target.classes is not None and target.width > 1
-        return Blender(space, self.squared_log or space == "log1p", multiclass, low, high)
+        floors = self.squared_log or space == "log1p"
+        return Blender(space, floors, target.is_multiclass, low, high)
 
     def check(self, target: Target, options: ClimbOptions) -> None:
         """Refuse a blend space or a clip that does not suit the task or the metric."""
@@ -85,12 +88,16 @@ def make_criterion(scoring: Scoring | None, target: Target) -> Criterion:
             f"scoring={name!r} is a {task} metric, which does not suit this task. Choose another, "
             f"such as {default!r}."
         )
-    if known == "roc_auc" and target.width > 1:
+    if known == "roc_auc" and target.is_multiclass:
         raise ValueError("scoring='roc_auc' is for two classes. For more, use 'roc_auc_ovr'.")
 
     bind = FAST_METRICS.get(known or "")
     if known == "average_precision" and target.width == 1 and np.asarray(target.classes)[0] == 1:
         bind = None  # scikit-learn's positive label is 1, here the lesser
+    elif known == "accuracy" and target.is_multilabel:
+        bind = None  # a row is right only if all its labels are
+    elif parts.metric is mean_ndcg and parts.sign > 0:
+        bind = partial(MeanNdcg, **parts.kwargs)
     ranking, builtin = name.startswith(RANKING), metric_task(parts.metric) is not None
     return Criterion(
         name,

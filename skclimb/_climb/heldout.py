@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from skclimb._climb.bagging import climb_bags
+from skclimb._climb.decision import Learner
 from skclimb._climb.kernels.gram import GramKernel
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.problem import Problem
+from skclimb._climb.rules import tilted
 from skclimb._threads import Threads
 
 _MAX_FOLDS = 20  # leave-one-out would otherwise climb once per row
@@ -35,8 +37,13 @@ def heldout_score(
     seed: int,
     threads: Threads,
     whole: GramKernel | None,
+    judged: Problem,
+    learner: Learner | None,
 ) -> float:
-    """One score over all held-out rows, so that it compares with the climb's own."""
+    """One score over all held-out rows, so that it compares with the climb's own.
+
+    Each fold climbs `problem` and learns any decision rule anew; `judged` gives the score.
+    """
     if folds.max() < 1:
         return np.nan
     blends = np.empty((problem.predictions.width, len(folds)))
@@ -47,8 +54,12 @@ def heldout_score(
         train, test = problem.take(np.flatnonzero(folds != fold)), problem.take(rows)
         gram = None if whole is None else whole.rest(test.gram(threads))
         counts, _ = climb_bags(train.kernel(threads, gram), options, seed)
-        blends[:, rows] = test.blend(counts, train.knots(counts))
+        knots = train.knots(counts)
+        blends[:, rows] = test.blend(counts, knots)
+        if learner is not None:
+            rule = learner(train.blend(counts, knots), judged.criterion.bind(train.target))
+            blends[:, rows] = tilted(blends[:, rows], rule, np.asarray(train.target.classes))
     if folds.min() >= 0:
-        return problem.score(blends)
+        return judged.score(blends)
     rows = np.flatnonzero(folds >= 0)
-    return problem.take(rows).score(blends[:, rows])
+    return judged.take(rows).score(blends[:, rows])

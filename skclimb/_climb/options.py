@@ -23,6 +23,10 @@ class ClimbOptions:
     n_bags: int = 1
     blend_space: str = "linear"
     clip: tuple[float | None, float | None] | None = None
+    tune_decision: bool = True
+    #: In the members' order. Set if `max_cost` is.
+    costs: np.ndarray | None = None
+    max_cost: float | None = None
     #: No option of the user's: the `time.time()` at which a walk ends with the best blend so far.
     deadline: float = inf
 
@@ -35,9 +39,8 @@ class ClimbOptions:
             valid = value is None or _is_count(value, least)
             self._require(name, valid, f"None or an integer of {least} or more")
         self._require("tol", isinstance(self.tol, Real) and 0 <= self.tol < 1, "a number in [0, 1)")
-        self._require(
-            "allow_negative", isinstance(self.allow_negative, bool | np.bool_), "True or False"
-        )
+        for name in ("allow_negative", "tune_decision"):
+            self._require(name, isinstance(getattr(self, name), bool | np.bool_), "True or False")
         self._require("blend_space", self.blend_space in BLEND_SPACES, f"one of {BLEND_SPACES}")
         self._require(
             "clip",

@@ -84,7 +84,7 @@ class Predictions:
             predicted[suspects[run]] = ~np.isnan(block).all(axis=(0, 1))
         return predicted
 
-    def check(self, *, probabilities: bool) -> bool:
+    def check(self, *, probabilities: bool, multiclass: bool = False) -> bool:
         """Refuse NaN, infinity and, if asked, non-probabilities. True if all lie in [0, 1]."""
         slack = sum_slack(self.width)
         bounded = True
@@ -105,7 +105,7 @@ class Predictions:
                     "Probabilities are needed: if these are logits, apply scipy.special.expit "
                     "(softmax for several classes); if it is an id column, drop it.",
                 )
-            if probabilities and self.width > 1 and abs(_sums(block, "mkr") - 1).max() > slack:
+            if probabilities and multiclass and abs(_sums(block, "mkr") - 1).max() > slack:
                 self._blame(
                     lambda values: abs(_sums(values, "rk") - 1) > slack,
                     "class probabilities that do not sum to 1",

@@ -79,7 +79,9 @@ def prepare(
     """Check the predictions, and leave out the rows never held out or without weight."""
     check_length(predictions, target.n_rows)
     if target.classes is not None and (target.width, predictions.width) == (1, 2):
-        predictions.take(np.flatnonzero(predictions.predicted_rows())).check(probabilities=True)
+        predictions.take(np.flatnonzero(predictions.predicted_rows())).check(
+            probabilities=True, multiclass=True
+        )
         predictions = predictions.column(1)
     _check_width(predictions, target)
     used = predictions.predicted_rows()
@@ -97,7 +99,8 @@ def prepare(
     plain = target.classes is None and not blender.floor_members
     if plain and suits_gram(problem.metric, blender, len(predictions.members)):
         return problem  # NaN and infinity will show in the Gram matrix, which saves a pass
-    if predictions.check(probabilities=needed) and target.classes is not None and not needed:
+    is_bounded = predictions.check(probabilities=needed, multiclass=target.is_multiclass)
+    if is_bounded and target.classes is not None and not needed:
         return replace(problem, blender=criterion.blender(target, options, probabilities=True))
     return problem
 
@@ -105,7 +108,7 @@ def prepare(
 def _check_width(predictions: Predictions, target: Target) -> None:
     if predictions.width == target.width:
         return
-    if target.classes is None:
+    if target.classes is None or target.is_multilabel:
         raise ValueError(
             f"y has {target.width} output(s), but each member predicts {predictions.width}. For "
             "several outputs, predictions must be (rows, members, outputs)."

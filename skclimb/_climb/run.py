@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from skclimb._climb.bagging import climb_bags
 from skclimb._climb.baseline import baseline
 from skclimb._climb.criterion import Criterion, make_criterion
+from skclimb._climb.decision import choose_learner, smooth_stand_in, with_rule
 from skclimb._climb.heldout import heldout_score, number_folds
 from skclimb._climb.kernels.base import Kernel
 from skclimb._climb.kernels.choose import suits_gram
@@ -18,56 +20,90 @@ from skclimb._climb.lookahead import check_lookahead
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.predictions import Predictions
 from skclimb._climb.problem import Problem, prepare
+from skclimb._climb.scoring import wants_rule
 from skclimb._climb.space import in_better_space
-from skclimb._climb.target import Target, read_target
+from skclimb._climb.target import Target
 from skclimb._climb.walk import Point, Route
 from skclimb._progress import Progress
 from skclimb._seeds import draw_seed
 from skclimb._targets import as_floats
 from skclimb._threads import climb_threads
-from skclimb._typing import Column, RandomState, Scoring
+from skclimb._typing import RandomState, Scoring
 
 
-def check_climb(
-    options: ClimbOptions,
-    scoring: Scoring | None,
-    y: Column,
-    *,
-    classes: np.ndarray | None,
-    n_members: int,
-    sample_weight: Column | None = None,
-) -> None:
+def check_climb(options: ClimbOptions, scoring: Scoring, target: Target, n_members: int) -> None:
     """Raise every error that can be known before any member has predicted."""
-    target = read_target(y, classes, sample_weight)
-    criterion = _checked_criterion(options, scoring, target, n_members)
-    criterion.bind(target).check()
+    _checked_criterion(options, scoring, target, n_members).bind(target).check()
 
 
 def climb(
-    predictions: np.ndarray | Predictions,
-    y: Column,
+    predictions: Predictions,
+    target: Target,
     *,
-    names: Sequence[Hashable],
-    classes: np.ndarray | None,
     scoring: Scoring | None,
-    sample_weight: Column | None,
     options: ClimbOptions,
     heldout_folds: Sequence[np.ndarray] | None,
     n_jobs: int | None,
     random_state: RandomState,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Climb on (rows, members[, classes or outputs]), and return `HillClimbResult`'s fields.
-
-    `classes` is None for a regression. `heldout_folds` lists each fold's test rows.
-    """
-    if not isinstance(predictions, Predictions):
-        predictions = Predictions.from_matrix(predictions, names)
-    target = read_target(y, classes, sample_weight)
+    """Climb, and return `HillClimbResult`'s fields. `heldout_folds` lists each fold's test rows."""
+    names, seed = predictions.names, draw_seed(random_state)
     criterion = _checked_criterion(options, scoring, target, len(names))
-    problem = prepare(predictions, target, criterion, options)
-    problem.metric.check()
-    optimum, seed = problem.metric.optimum, draw_seed(random_state)
+    judged = prepare(predictions, target, criterion, options)
+    judged.metric.check()
+    folds = None if heldout_folds is None else number_folds(heldout_folds, judged)
+    decides = options.tune_decision and target.classes is not None and wants_rule(scoring)
+
+    with climb_threads(n_jobs) as threads:
+        if options.blend_space == "auto":
+            judged = in_better_space(judged, options, threads)
+        problem = smooth_stand_in(judged) if decides else judged
+        kernel = problem.kernel(threads)
+        _check_scorable(kernel, problem)
+        counts, routes = _reported_climb(kernel, problem, options, seed, progress)
+        knots, score = problem.knots(counts), problem.metric.optimum - _loss(kernel, counts, routes)
+        whole = kernel if isinstance(kernel, GramKernel) else None
+        learner = rule = None
+        if decides:
+            blend = judged.blend(counts, knots)
+            learner = choose_learner(judged, blend, folds, options.deadline)
+            rule = None if learner is None else learner(blend, judged.metric)
+            kernel = with_rule(judged, rule).kernel(threads)
+            routes = [_rescored(route, kernel) for route in routes]
+        found = _scores(kernel, counts, routes, names, judged.metric.optimum) | {
+            "heldout_score": None,
+            "classes": target.classes,
+            "scoring": criterion.name,
+            "decision_rule": rule,
+            "_details": {
+                "blender": problem.blender._asdict(),
+                "knots": knots,
+                "width": target.width,
+                "probabilities": problem.probabilities,
+                "baseline": baseline(problem, scoring, counts, score),
+            },
+        }
+        del kernel  # each fold makes its own working copy
+        if folds is not None:
+            found["heldout_score"] = heldout_score(
+                problem, folds, options, seed, threads, whole, judged, learner
+            )
+    return found
+
+
+def score_predictions(predictions: ArrayLike, target: Target, scoring: Scoring | None) -> float:
+    """Score one model's predictions as the climb would; NaN if the metric is undefined."""
+    values = as_floats(predictions, "predictions")
+    member = Predictions.from_matrix(values[:, None], ["predictions"])
+    problem = prepare(member, target, make_criterion(scoring, target), ClimbOptions())
+    return problem.score(problem.blend(np.ones(1, dtype=np.int64), [None]))
+
+
+def _reported_climb(
+    kernel: Kernel, problem: Problem, options: ClimbOptions, seed: int, progress: Progress
+) -> tuple[np.ndarray, list[Route]]:
+    names, optimum = problem.predictions.names, problem.metric.optimum
 
     def report(point: Point) -> None:
         move = _describe(point, names, optimum)
@@ -76,58 +112,35 @@ def climb(
         progress.expect(max(options.max_size - point.size, 0) + 1, "climbing")
         progress.step(message, move["score"] if options.n_bags == 1 else None)
 
-    with climb_threads(n_jobs) as threads:
-        if options.blend_space == "auto":
-            problem = in_better_space(problem, options, threads)
-        kernel = problem.kernel(threads)
-        _check_scorable(kernel, problem)
-        counts, routes = climb_bags(kernel, options, seed, report)
-        loss = routes[0].best.loss
-        if len(routes) > 1:
-            loss = kernel.loss(counts)
-            progress.step(f"[climb] bags together, score {optimum - loss:.6g}", optimum - loss)
-        score = optimum - loss
-        found = {
-            "names": list(names),
-            "counts": counts,
-            "score": score,
-            "member_scores": optimum - kernel.member_losses,
-            "average_score": optimum - kernel.loss(np.ones_like(counts)),
-            "drop_losses": _drop_losses(kernel, counts, loss),
-            "heldout_score": None,
-            "history": _history(routes, names, optimum),
-            "classes": target.classes,
-            "scoring": criterion.name,
-            "_details": {
-                "blender": problem.blender._asdict(),
-                "knots": problem.knots(counts),
-                "width": target.width,
-                "probabilities": problem.probabilities,
-                "baseline": baseline(problem, scoring, counts, score),
-            },
-        }
-        if heldout_folds is not None:
-            whole = kernel if isinstance(kernel, GramKernel) else None
-            del kernel  # each fold makes its own working copy
-            folds = number_folds(heldout_folds, problem)
-            found["heldout_score"] = heldout_score(problem, folds, options, seed, threads, whole)
-    return found
+    counts, routes = climb_bags(kernel, options, seed, report)
+    if len(routes) > 1:
+        score = optimum - kernel.loss(counts)
+        progress.step(f"[climb] bags together, score {score:.6g}", score)
+    return counts, routes
 
 
-def score_predictions(
-    predictions: ArrayLike,
-    y: Column,
-    *,
-    scoring: Scoring | None,
-    classes: np.ndarray | None,
-    sample_weight: Column | None,
-) -> float:
-    """Score one model's predictions as the climb would; NaN if the metric is undefined."""
-    target = read_target(y, classes, sample_weight)
-    values = as_floats(predictions, "predictions")
-    member = Predictions.from_matrix(values[:, None], ["predictions"])
-    problem = prepare(member, target, make_criterion(scoring, target), ClimbOptions())
-    return problem.score(problem.blend(np.ones(1, dtype=np.int64), [None]))
+def _loss(kernel: Kernel, counts: np.ndarray, routes: list[Route]) -> float:
+    return routes[0].best.loss if len(routes) == 1 else kernel.loss(counts)
+
+
+def _rescored(route: Route, kernel: Kernel) -> Route:
+    points = [point._replace(loss=kernel.loss(point.counts)) for point in route.points]
+    return Route(points, route.kept)
+
+
+def _scores(
+    kernel: Kernel, counts: np.ndarray, routes: list[Route], names: list[Hashable], optimum: float
+) -> dict[str, Any]:
+    loss = _loss(kernel, counts, routes)
+    return {
+        "names": list(names),
+        "counts": counts,
+        "score": optimum - loss,
+        "member_scores": optimum - kernel.member_losses,
+        "average_score": optimum - kernel.loss(np.ones_like(counts)),
+        "drop_losses": _drop_losses(kernel, counts, loss),
+        "history": _history(routes, names, optimum),
+    }
 
 
 def _checked_criterion(
@@ -143,7 +156,7 @@ def _checked_criterion(
             stacklevel=4,
         )
     blender = criterion.blender(target, options, probabilities=target.classes is not None)
-    metric = criterion.bind(Target(target.values[:, :1], target.classes, None))  # for its type
+    metric = criterion.bind(replace(target, weights=None).take(np.arange(1)))  # for its type
     check_lookahead(options, n_members, cheap=suits_gram(metric, blender, n_members))
     return criterion
 

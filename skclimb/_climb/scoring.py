@@ -4,7 +4,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from inspect import Parameter, signature
 
-from sklearn.metrics import get_scorer_names
+from sklearn.metrics import get_scorer_names, precision_score, recall_score
 
 from skclimb._compat.scorers import ScorerParts, metric_task, scorer_parts
 from skclimb._typing import Scoring
@@ -48,7 +48,22 @@ def scoring_task(parts: ScorerParts) -> str | None:
     """Whether a scorer is for "regression" or "classification"; None if it does not say."""
     if "predict" not in parts.response_methods:
         return "classification"
-    return metric_task(parts.metric)
+    return (
+        "regression"
+        if "groups" in signature(parts.metric).parameters
+        else metric_task(parts.metric)
+    )
+
+
+def wants_rule(scoring: Scoring | None) -> bool:
+    """Whether a classification's scorer reads labels, and a decision rule could serve it.
+
+    Precision alone would be best with almost no row chosen, and one class's recall with all.
+    """
+    parts = scorer_parts(scoring)
+    if parts is None or parts.response_methods[0] != "predict" or parts.metric is precision_score:
+        return False
+    return parts.metric is not recall_score or parts.kwargs.get("average", "binary") != "binary"
 
 
 def takes_ranks(parts: ScorerParts | None) -> bool:

@@ -24,7 +24,7 @@ def in_better_space(problem: Problem, options: ClimbOptions, threads: Threads) -
     Where many classes are nearly separable, a plain average keeps every member's doubts.
     """
     target = problem.target
-    is_open = isinstance(problem.metric, LogLoss) and target.width > 1
+    is_open = isinstance(problem.metric, LogLoss) and target.is_multiclass
     if not is_open or len(problem.predictions.names) == 1:
         return problem
     blender = problem.criterion.blender(

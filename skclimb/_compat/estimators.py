@@ -4,7 +4,9 @@ import sys
 from typing import Any
 
 from sklearn.base import BaseEstimator
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.multiclass import _ConstantPredictor
 from sklearn.pipeline import _name_estimators as name_estimators
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils._param_validation import (
@@ -62,3 +64,8 @@ def hidden_shuffle(estimator: Estimator, seed: int, classifier: bool) -> Any:
         return None
     stratify = classifier and estimator.target_type != "continuous"
     return (StratifiedKFold if stratify else KFold)(estimator.cv, shuffle=True, random_state=seed)
+
+
+def is_constant(estimator: Estimator) -> bool:
+    """Whether it stands in for the model of an output that has one class only."""
+    return isinstance(estimator, DummyClassifier | _ConstantPredictor)

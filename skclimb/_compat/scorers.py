@@ -56,6 +56,20 @@ def scorer_for_labels(scoring: Scoring | None, classes: Any) -> Scorer:
     return scorer
 
 
+def takes_groups(scoring: Scoring | None) -> bool:
+    """Whether a scorer's metric ranks within queries, which it is given as `groups`."""
+    parts = scorer_parts(scoring)
+    return parts is not None and "groups" in signature(parts.metric).parameters
+
+
+def with_groups(scorer: Any, groups: Any) -> Scorer:
+    """Return a scorer for rows with these groups, which scikit-learn passes only by routing."""
+    if takes_groups(scorer):
+        scorer = copy.copy(scorer)
+        scorer._kwargs = scorer._kwargs | {"groups": groups}
+    return scorer
+
+
 def self_scoring_estimator(scorer: Scorer) -> Estimator | None:
     """The estimator whose own `score` a scorer stands for, else None."""
     return scorer._estimator if isinstance(scorer, _PassthroughScorer) else None

@@ -21,11 +21,11 @@ def matrices_from(model: Estimator, make: Callable[..., xgboost.DMatrix]) -> Ite
 
     `ref` is None for the training rows, and the training matrix for the validation rows.
     """
-    model._create_dmatrix = make
+    model._create_dmatrix = model._create_ltr_dmatrix = make
     try:
         yield
     finally:
-        del model._create_dmatrix
+        del model._create_dmatrix, model._create_ltr_dmatrix
 
 
 def own_matrix(model: Estimator, ref: xgboost.DMatrix | None, **contents: Any) -> xgboost.DMatrix:

@@ -13,20 +13,24 @@ from sklearn.utils import indexable
 
 from skclimb._boosters import find_adapter
 from skclimb._boosters.raw_tables import Needs, needs_if_refused
+from skclimb._climb.target import Target, read_target, with_queries
 from skclimb._compat.rows import count_rows, take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.kept import KeptFolds
 from skclimb._folds.splits import Split, draw_folds
+from skclimb._queries import read_queries
 from skclimb._tables.encoding import table_columns
 from skclimb._tables.kinds import TextKinds, find_text_kinds
 from skclimb._tables.survey import Survey, survey_table
 from skclimb._targets import (
     as_text,
     classifier_classes,
+    multilabel_classes,
     read_for_estimator,
+    read_numbers,
     read_weights,
 )
-from skclimb._typing import Column, Cv, Estimator, Params, Table
+from skclimb._typing import Column, Cv, Estimator, Params, Scoring, Table
 from skclimb._wrappers import reached_by_table
 
 #: Up to this many cells, a table's folds take less memory than the libraries' own code.
@@ -52,6 +56,10 @@ class Dataset:
     classes: np.ndarray | None
     #: The labels as given, if they were bytes. scikit-learn refuses those, so `y` holds text.
     byte_classes: np.ndarray | None
+    #: 0 and 1, for a classification whose `y` has several columns of them.
+    multilabel_classes: np.ndarray | None = None
+    #: The codes of `groups`, if rows are ranked within them.
+    queries: np.ndarray | None = None
     #: Tells a worker that what it preprocessed for an earlier job still applies.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     #: The sets of declared categories with which the table has been checked for encoding.
@@ -96,6 +104,11 @@ class Dataset:
     def folds(self) -> tuple[int, ...]:
         return tuple(range(len(self.splits)))
 
+    def target(self, scoring: Scoring | None) -> Target:
+        """Return what the climb's metrics need to know of the rows."""
+        classes = self.multilabel_classes if self.classes is None else self.classes
+        return with_queries(read_target(self.y, classes, self.weights), self.queries, scoring)
+
     def params_for(self, prefix: str) -> dict[str, Any]:
         """Return the fit parameters addressed to one member, or all of them for no prefix."""
         return {
@@ -137,10 +150,12 @@ def build_dataset(
     params: Params,
     cv: Cv,
     seed: int | None,
+    ranks: bool = False,
 ) -> Dataset:
     """Check the data and draw the folds. `estimator_type` is as in scikit-learn's tags."""
     X = _check_features(X)
     n_rows = count_rows(X)
+    estimator_type = estimator_type or ("regressor" if ranks else None)
     supervised = estimator_type in {"classifier", "regressor"}
     if y is None and supervised:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -151,6 +166,8 @@ def build_dataset(
         y = read_for_estimator(y, n_rows, estimator_type)
     weights = read_weights(sample_weight, n_rows)
     classes = classifier_classes(y) if estimator_type == "classifier" and y.ndim == 1 else None
+    flags = multilabel_classes(y) if estimator_type == "classifier" else None
+    queries = read_queries(groups, read_numbers(y, parse_text=False), weights) if ranks else None
     cv, splits = draw_folds(cv, y, groups, classifier=classes is not None, random_state=seed, X=X)
     for fold, sides in enumerate(splits):
         if weights is not None and not all(weights[rows].any() for rows in sides):
@@ -159,7 +176,7 @@ def build_dataset(
                 "rows of weight zero, or use a cv that shuffles."
             )
     groups = None if groups is None else np.asarray(groups).ravel()
-    return Dataset(X, y, weights, groups, params, splits, cv, classes, byte_classes)
+    return Dataset(X, y, weights, groups, params, splits, cv, classes, byte_classes, flags, queries)
 
 
 def _check_features(X: Table) -> Table:

@@ -1,21 +1,23 @@
 """Fitting what surrounds the final estimator, on a fold's training rows only."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from skclimb._boosters import Adapter, Rows, Uncut, safe_clone
+from skclimb._boosters import Adapter, Rows, Uncut, find_adapter, is_ranker, safe_clone
 from skclimb._boosters.raw_tables import Encoding
 from skclimb._compat.rows import take
 from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset, is_large
+from skclimb._folds.outputs import OutputTargets, split_outputs, with_boosters
 from skclimb._folds.splits import Split
 from skclimb._folds.weights import needs_weightless_rows_dropped, weight_param
 from skclimb._tables.kinds import TextKinds
@@ -23,7 +25,7 @@ from skclimb._tables.survey import Survey, survey_table
 from skclimb._tables.transformer import leading_transformer
 from skclimb._threads import limited
 from skclimb._typing import Column, Estimator, Table
-from skclimb._wrappers import final_estimator, rewrap, unwrap, with_final
+from skclimb._wrappers import PER_OUTPUT, final_estimator, rewrap, unwrap, with_final
 from skclimb.features import EngineeredFeatures
 
 
@@ -50,6 +52,8 @@ class PreprocessedFold:
     valid: Rows | None
     #: Fitted, outermost first.
     wrappers: list[Any]
+    #: With a booster for each output, what each learns.
+    output_targets: list[OutputTargets | None] | None = None
     #: How the rows were encoded after the wrappers, for a booster that could not take them.
     encoding: Encoding | None = None
     #: What that encoding was told of the columns of text.
@@ -79,15 +83,34 @@ class PreprocessedFold:
         return np.unique(self.train.y)
 
     @property
+    def outputs(self) -> list[PreprocessedFold]:
+        """The fold as each of its boosters sees it; itself, if it has one model."""
+        return [self] if self.output_targets is None else self._by_output
+
+    @cached_property
+    def _by_output(self) -> list[PreprocessedFold]:
+        return [
+            replace(
+                self,
+                train=self.train._replace(y=each.train),
+                valid=self.valid and self.valid._replace(y=each.valid),
+            )
+            for each in filter(None, self.output_targets or ())
+        ]
+
+    @property
     def keeps_target(self) -> bool:
         """Whether the final estimator sees y in the units in which it is scored."""
-        return all(isinstance(wrapper, Pipeline) for wrapper in self.wrappers)
+        return not any(isinstance(each, TransformedTargetRegressor) for each in self.wrappers)
 
-    def assemble(self, fitted: Estimator, template: Estimator) -> Estimator:
-        """Return the user's whole estimator, fitted, given its final one fitted and unfitted."""
+    def assemble(self, finals: list[Estimator], template: Estimator) -> Estimator:
+        """Return the user's whole estimator, given its final one fitted for each of `outputs`."""
+        fitted = finals[0]
         for wrapper in reversed(self.wrappers):
             template = rewrap(wrapper, template)
-            if isinstance(wrapper, Pipeline):
+            if isinstance(wrapper, PER_OUTPUT):
+                fitted = with_boosters(wrapper, template.estimator, finals)
+            elif isinstance(wrapper, Pipeline):
                 fitted = rewrap(wrapper, fitted)
             else:
                 inner, fitted = fitted, rewrap(wrapper, safe_clone(template.regressor))
@@ -101,13 +124,15 @@ def describe_preprocessing(
     data: Dataset, estimator: Estimator, prefix: str, stops: bool
 ) -> tuple[Any, ...]:
     """Return all that `preprocess` depends on, besides the data and the fold."""
+    final = final_estimator(estimator)
     return (
         with_final(estimator, _Probe()),
         prefix if data.params_for(prefix) else "",
-        data.weights is not None and weight_param(final_estimator(estimator)),
+        data.weights is not None and weight_param(final),
         _drops_weightless_rows(data, estimator, prefix),
         stops,
         get_tags(estimator).input_tags.pairwise,
+        is_ranker(final) and type(final),
     )
 
 
@@ -156,11 +181,16 @@ def preprocess(
     if valid_rows is not None and data.classes is not None:
         # A booster cannot score a class it has never seen.
         valid_rows = valid_rows[np.isin(data.y[valid_rows], np.unique(data.y[train_rows]))]
+    queries = data.queries if is_ranker(final_estimator(estimator)) else None
+    if queries is not None:  # every library wants a query's rows together
+        train_rows = train_rows[np.argsort(queries[train_rows], kind="stable")]
+        if valid_rows is not None:
+            valid_rows = valid_rows[np.argsort(queries[valid_rows], kind="stable")]
     train, valid = cut(train_rows), None if valid_rows is None else cut(valid_rows)
 
     metadata = {"sample_weight": data.weights, "groups": data.groups}
     metadata = {name: value[train_rows] for name, value in metadata.items() if value is not None}
-    wrappers = []
+    wrappers, output_targets = [], None
     while link := unwrap(estimator):
         name, inner = link
         wrapper = safe_clone(rewrap(estimator, _Probe()))
@@ -169,6 +199,8 @@ def preprocess(
         if isinstance(wrapper, Pipeline):
             with limited(wrapper, n_threads):
                 train, valid = _through_pipeline(wrapper, train, valid, metadata)
+        elif isinstance(wrapper, PER_OUTPUT):
+            wrapper, output_targets = split_outputs(wrapper, train, valid)
         else:
             train, valid = _through_target_transformer(wrapper, train, valid)
         train = _passed_on(train, name)
@@ -176,11 +208,15 @@ def preprocess(
         wrappers.append(wrapper)
         estimator = inner
 
-    if weights_name is not None:
-        train.params[weights_name] = data.cut(data.weights, train_rows)
-        if valid is not None and valid_rows is not None:
-            valid.params[weights_name] = data.cut(data.weights, valid_rows)
-    return PreprocessedFold(train_rows, held_out_rows, train, valid, wrappers)
+    for side, rows in ((train, train_rows), (valid, valid_rows)):
+        if side is None or rows is None:
+            continue
+        weights = None if weights_name is None else data.cut(data.weights, rows)
+        if queries is not None and (adapter := find_adapter(estimator)) is not None:
+            side.params.update(adapter.with_queries(queries[rows], weights))
+        elif weights_name is not None:
+            side.params[weights_name] = weights
+    return PreprocessedFold(train_rows, held_out_rows, train, valid, wrappers, output_targets)
 
 
 def _passed_on(rows: Rows, name: str) -> Rows:

@@ -21,6 +21,9 @@ def _sample(data: Dataset, rows: np.ndarray, max_rows: int | None) -> np.ndarray
         return rows
     # Unlike a Generator's, this stream is the same in every release of NumPy.
     order: np.ndarray = np.random.RandomState(0).permutation(len(rows))
+    if data.queries is not None:  # whole queries, but for the last
+        turns = np.random.RandomState(0).permutation(data.queries.max() + 1)
+        order = np.argsort(turns[data.queries[rows]], kind="stable")
     if data.weights is not None:
         is_weightless = data.weights[rows] == 0
         order = order[np.argsort(is_weightless[order], kind="stable")]

@@ -13,12 +13,11 @@ from sklearn.model_selection import (
     StratifiedKFold,
     check_cv,
 )
-from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skclimb._compat.rows import count_rows
 from skclimb._seeds import draw_seed
-from skclimb._targets import check_no_missing
+from skclimb._targets import check_no_missing, group_codes
 from skclimb._typing import Column, Cv, RandomState, Splitter, Table
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -50,7 +49,7 @@ def draw_folds(
     """Return a `cv` that gives the same splits on every use, and those splits."""
     X = np.empty((count_rows(np.asarray(y)), 0)) if X is None else X
     n_rows = count_rows(X)
-    codes = None if groups is None else _group_codes(groups, n_rows)
+    codes = None if groups is None else group_codes(groups, n_rows)
     if cv is None or isinstance(cv, Integral):
         cv = _standard_splitter(cv, codes, classifier, random_state)
     elif is_splitter(cv):
@@ -143,16 +142,6 @@ def _fold_numbers(column: Any, n_rows: int) -> np.ndarray:
             "it holds ids, pass it as groups; for more folds, pass PredefinedSplit(column)."
         )
     return numbers.astype(np.intp)
-
-
-def _group_codes(groups: Column | None, n_rows: int) -> np.ndarray:
-    labels = np.asarray(groups)
-    if labels.shape not in {(n_rows,), (n_rows, 1)}:
-        raise ValueError(
-            f"groups has shape {labels.shape} but there are {n_rows:,} rows. Give one label a row."
-        )
-    check_no_missing(labels, "groups")
-    return LabelEncoder().fit_transform(labels.ravel())
 
 
 def _positions(side: Any, n_rows: int) -> np.ndarray:

@@ -24,6 +24,7 @@ from skclimb._search.steering import LEG, TOLERANCE, Steering
 from skclimb._seeds import Seed
 from skclimb._training.configure import (
     check_fit_params,
+    check_outputs,
     check_predicts,
     check_trainable,
     find_undriven_booster,
@@ -34,9 +35,9 @@ from skclimb._training.configure import (
     with_stopping,
 )
 from skclimb._training.job import Job
-from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, quantile_scorer
+from skclimb._training.scoring_rules import check_folds_can_rank, followed_name, implied_scorer
 from skclimb._typing import Estimator, Params, Scorer, Scoring
-from skclimb._wrappers import final_estimator, final_prefix
+from skclimb._wrappers import final_estimator, final_prefix, is_per_output
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS = {
@@ -104,6 +105,7 @@ class Plan:
         params = self._draw()
         estimators = _configured(search, params, seed)
         check_fit_params(estimators[0], data.params_for(self._template.prefix))
+        check_outputs(estimators[0], data, data.params_for(self._template.prefix))
         check_table(data, estimators[0], self._template.prefix)
         scorers = _scorers(search, estimators)
         #: The score that ranks candidates; None for the first or only one.
@@ -251,7 +253,7 @@ def check_refit(refit: Any, names: list[str]) -> None:
 def _scorers(search: Estimator, estimators: list[Estimator]) -> dict[str, Any]:
     scoring, estimator = search.scoring, estimators[0]
     if scoring is None:
-        scoring = quantile_scorer(estimators, "candidates")
+        scoring = implied_scorer(estimators, "candidates")
     if not is_multimetric(scoring):
         return {"score": _scorer(estimator, scoring)}
     if not isinstance(scoring, dict):
@@ -266,7 +268,7 @@ def _scorer(estimator: Estimator, scoring: Scoring | None) -> Scorer:
     booster = final_estimator(estimator)
     if scoring is not None:
         read_scoring(scoring)  # for its errors, which say what to write instead
-    elif adapter := find_adapter(booster):
+    elif (adapter := find_adapter(booster)) and not is_per_output(estimator):
         scoring = adapter.default_scoring(booster)
     return check_scoring(estimator, scoring)
 
@@ -291,9 +293,10 @@ def _check_limits_are_free(search: Estimator, estimators: list[Estimator]) -> No
         if (booster := find_undriven_booster(estimator)) is not None:
             raise ValueError(
                 f"The search cannot count or stop the rounds of this {type(booster).__name__}, so "
-                "max_rounds and early_stopping_rounds would be ignored. It stops a regressor or a "
-                "classifier of XGBoost, LightGBM, CatBoost or HistGradientBoosting, bare or at the "
-                "end of a Pipeline. Leave both unset, and set or search the booster's own rounds."
+                "max_rounds and early_stopping_rounds would be ignored. It stops a booster of "
+                "XGBoost, LightGBM, CatBoost or HistGradientBoosting: bare, at the end of a "
+                "Pipeline, or directly in a MultiOutput or OneVsRest wrapper. Leave both unset, "
+                "and set or search the booster's own rounds."
             )
     for name, limits in zip(names, zip(*map(own_limits, estimators), strict=True), strict=True):
         if getattr(search, name) is not None and len(set(limits) - {None}) > 1:

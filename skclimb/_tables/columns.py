@@ -13,6 +13,8 @@ import numpy as np
 
 from skclimb._typing import Table
 
+FEW_ROWS = 50
+
 
 class Storage(Enum):
     """What a column's dtype says that it holds."""
@@ -75,6 +77,25 @@ def read_columns(X: Table) -> list[RawColumn] | None:
         return None
     storage = Storage.NUMBERS if array.dtype.kind in "biuf" else Storage.OBJECTS
     return [RawColumn(at, storage, values) for at, values in enumerate(np.asarray(array).T)]
+
+
+def read_few_rows(X: Table) -> tuple[list[Hashable], list[list[Any]]] | None:
+    """Return a short frame's names and each column's values: far quicker than its columns."""
+    table: Any = X
+    if nw.dependencies.is_pandas_dataframe(X) and 0 < len(X) <= FEW_ROWS:
+        # With much text, one row is several times quicker; but only objects keep its values.
+        row = table.iloc[0].to_numpy()[None] if len(X) == 1 else None
+        rows = row if row is not None and row.dtype == object else table.to_numpy(object)
+        names, cells = table.columns.tolist(), rows.T.tolist()
+    elif nw.dependencies.is_polars_dataframe(X) and 0 < len(X) <= FEW_ROWS:
+        names, cells = table.columns, list(map(list, zip(*table.rows(), strict=True)))
+    else:
+        return None
+    try:
+        hash(tuple(map(tuple, cells)))
+    except TypeError:
+        return None  # lists and the like, which the columns refuse
+    return (names, cells) if len(set(names)) == len(names) else None
 
 
 def storage_of(column: Any) -> Storage:

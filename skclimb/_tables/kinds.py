@@ -57,13 +57,21 @@ def text_kind(column: RawColumn) -> Kind:
 
 def convert(column: RawColumn, kind: str) -> tuple[np.ndarray, list[Any]]:
     """Return a column's numbers, or dates in seconds; and its values that are not of that kind."""
-    if column.storage is (Storage.DATES if kind == "date" else Storage.NUMBERS):
+    if is_stored_as(column, kind):
         return column.numbers(), []
     values, rows = column.distinct()
+    numbers, strays = convert_values(values, kind)
+    return np.array(numbers, dtype=float)[rows], strays
+
+
+def is_stored_as(column: RawColumn, kind: str) -> bool:
+    return column.storage is (Storage.DATES if kind == "date" else Storage.NUMBERS)
+
+
+def convert_values(values: list[Any], kind: str) -> tuple[list[float | None], list[Any]]:
     read = as_date if kind == "date" else as_number
     numbers = [np.nan if is_missing(value) else read(value) for value in values]
-    strays = [value for value, number in zip(values, numbers, strict=True) if number is None]
-    return np.array(numbers, dtype=float)[rows], strays
+    return numbers, [value for value, number in zip(values, numbers, strict=True) if number is None]
 
 
 def is_garbled(stray: Any) -> bool:

@@ -29,7 +29,11 @@ def dtype_levels(X: Table) -> dict[Hashable, list[Any]]:
 
 def with_numbers_restored(X: Table, names: Sequence[Hashable]) -> Table:
     """Return a frame in which those of `names` that a None has made objects are numbers."""
-    if not names or (frame := as_frame(X)) is None:
+    # Asked of pandas, that takes a tenth of the time of the schema.
+    are_numbers = nw.dependencies.is_pandas_dataframe(X) and all(
+        each.kind in "biuf" for each in X.dtypes.tolist()
+    )
+    if not names or are_numbers or (frame := as_frame(X)) is None:
         return X
     schema: Any = frame.schema
     restored = []

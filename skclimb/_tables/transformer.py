@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_into_dataframe
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
@@ -37,7 +38,8 @@ class TableTransformer(TransformerMixin, BaseEstimator):
         return encode(X, self.columns_, by_name=self._has_names)
 
     def _read(self, X: Table) -> np.ndarray:
-        check_is_fitted(self)
+        if "columns_" not in vars(self):  # the check takes longer than a row's encoding
+            check_is_fitted(self)
         X = _checked(X)
         if isinstance(X, np.ndarray) and X.shape[1] != self.n_features_in_:
             raise ValueError(
@@ -63,7 +65,8 @@ class TableTransformer(TransformerMixin, BaseEstimator):
 
 def _checked(X: Table) -> Table:
     """Refuse an array as scikit-learn does. It would turn a list's or a frame's numbers to text."""
-    if isinstance(X, list | tuple) or as_frame(X) is not None:
+    is_floats = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size
+    if is_floats or isinstance(X, list | tuple) or is_into_dataframe(X):
         return X
     return check_array(X, dtype=None, ensure_all_finite=False)
 

@@ -64,6 +64,8 @@ def as_date(value: Any) -> float | None:
 
 def as_level(value: Any) -> str:
     """Return the text by which a category is known, be it 1, 1.0 or " 1"; empty if missing."""
+    if type(value) is str:
+        return value.strip()
     if is_missing(value):
         return ""
     is_whole = isinstance(value, float | np.floating) and float(value).is_integer()

@@ -11,11 +11,18 @@ from sklearn.frozen import FrozenEstimator
 from skclimb._boosters import find_adapter, is_booster, safe_clone
 from skclimb._compat.estimators import hidden_shuffle
 from skclimb._folds.dataset import Dataset
+from skclimb._folds.outputs import MOST_OUTPUTS, count_outputs
 from skclimb._folds.splits import is_splitter, seeded_splitter
 from skclimb._seeds import Seed
 from skclimb._training.job import Stopping
 from skclimb._typing import Estimator
-from skclimb._wrappers import final_estimator, final_prefix, nested_estimators, with_final
+from skclimb._wrappers import (
+    final_estimator,
+    final_prefix,
+    is_per_output,
+    nested_estimators,
+    with_final,
+)
 
 DEFAULT_PATIENCE = 20
 DEFAULT_MAX_ROUNDS = 10_000
@@ -105,6 +112,27 @@ def check_fit_params(estimator: Estimator, params: Collection[str]) -> None:
         adapter.check(booster, (), [name.rpartition("__")[2] for name in params])
     elif {"eval_set", f"{prefix}eval_set"} & set(params):
         raise ValueError("eval_set is not needed: each fold's held-out rows serve. Remove it.")
+
+
+def check_outputs(estimator: Estimator, data: Dataset, params: Mapping[str, Any]) -> None:
+    """Refuse a target that does not suit a booster, or its wrapper for each output."""
+    booster = final_estimator(estimator)
+    if (adapter := find_adapter(booster)) is None or data.y is None:
+        return
+    if not is_per_output(estimator):
+        if data.y.ndim > 1 and not adapter.takes_outputs(booster):
+            kind = "Classifier" if is_classifier(booster) else "Regressor"
+            raise ValueError(
+                f"{type(booster).__name__} learns one output, but y has {data.y.shape[1]:,}. Wrap "
+                f"it in MultiOutput{kind}."
+            )
+    elif (n_outputs := count_outputs(data.y, data.classes)) > MOST_OUTPUTS:
+        raise ValueError(
+            f"That is a booster for each of {n_outputs:,} outputs or classes; the limit is "
+            f"{MOST_OUTPUTS}. Use XGBoost or CatBoost without the wrapper."
+        )
+    elif find_offsets(estimator, params) is not None:
+        raise ValueError("One offset a row cannot serve every output. Make it a feature.")
 
 
 def check_predicts(estimator: Estimator) -> None:

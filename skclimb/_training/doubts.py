@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skclimb._climb.baseline import constant_scores
 from skclimb._climb.run import score_predictions
-from skclimb._climb.target import read_target
+from skclimb._climb.scoring import scoring_task
 from skclimb._compat.scorers import scorer_parts, self_scoring_estimator
 from skclimb._folds.dataset import Dataset
 from skclimb._training.job import Job, Result
@@ -65,19 +65,17 @@ def warn_of_useless_winner(result: Result, name: str, scorer: Scorer, data: Data
     if data.classes is None and np.asarray(data.y).dtype.kind not in "iuf":
         return
 
+    if data.classes is None and scoring_task(parts) == "classification":
+        return  # scikit-learn's metrics read several outputs in ways of their own
+    target = data.target(scoring)
+
     def score(constant: np.ndarray) -> list[float]:
         return [
-            score_predictions(
-                np.tile(constant, (len(rows), 1)),
-                data.y[rows],
-                scoring=scoring,
-                classes=data.classes,
-                sample_weight=data.cut(data.weights, rows),
-            )
+            score_predictions(np.tile(constant, (len(rows), 1)), target.take(rows), scoring)
             for _, rows in data.splits
         ]
 
-    constant = constant_scores(read_target(data.y, data.classes, data.weights), scoring, score)
+    constant = constant_scores(target, scoring, score)
     if constant is None:
         return
     scores = result.scores(name)

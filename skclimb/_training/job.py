@@ -85,6 +85,8 @@ class FoldResult:
     scores: dict[str, float] = field(default_factory=dict)
     predictions: np.ndarray | None = None
     model: Estimator | None = None
+    #: Seconds for 1,000 rows. Only the last fold measures it, if it keeps its predictions.
+    predict_time: float = math.nan
 
 
 @dataclass

@@ -1,34 +1,74 @@
 """Scoring a fold's model on its held-out rows, and keeping its predictions for them."""
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from skclimb._climb.run import score_predictions
-from skclimb._compat.scorers import scorer_name
+from skclimb._climb.target import read_target, with_queries
+from skclimb._compat.scorers import scorer_name, with_groups
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import features
+from skclimb._targets import multilabel_classes
 from skclimb._typing import Column, Estimator, Scoring, Table
 
 # scikit-learn's scorers for these fail when the two sides of a fold differ in their classes.
 _NEED_EVERY_CLASS = {"neg_log_loss", "neg_brier_score"}
 
 
-def predictions_of(model: Estimator, X: Table, classes: np.ndarray | None) -> np.ndarray:
+#: The rows for which a time to predict is given.
+TIMED_ROWS = 1000
+#: Beside so many seconds, what a call costs whatever its rows is negligible.
+_LONG_PREDICTION = 0.1
+
+
+def predictions_of(
+    model: Estimator, X: Table, classes: np.ndarray | None, is_multilabel: bool = False
+) -> np.ndarray:
     """Return what a blend averages: values, or probabilities over all of `classes`.
 
-    For two classes that is the probability of the greater one.
+    For two classes that is the probability of the greater one. A multilabel target, which has no
+    `classes`, has that for each label.
     """
-    if classes is None:
+    if classes is None and not is_multilabel:
         values = np.asarray(model.predict(X))
         return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
-    probabilities = np.asarray(model.predict_proba(X))
-    if probabilities.shape[1] != len(classes) or not np.array_equal(model.classes_, classes):
-        seen, probabilities = probabilities, np.zeros((len(probabilities), len(classes)))
-        probabilities[:, np.searchsorted(classes, model.classes_)] = seen[:, : len(model.classes_)]
+    probabilities = model.predict_proba(X)
+    if classes is not None:
+        return _over_classes(np.asarray(probabilities), model.classes_, classes)
+    if not isinstance(probabilities, list):
+        return np.asarray(probabilities)
+    by_label = zip(probabilities, model.classes_, strict=True)
+    return np.column_stack([_over_classes(*each, np.arange(2)) for each in by_label])
+
+
+def _over_classes(probabilities: np.ndarray, seen: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    if probabilities.shape[1] != len(classes) or not np.array_equal(seen, classes):
+        given, probabilities = probabilities, np.zeros((len(probabilities), len(classes)))
+        probabilities[:, np.searchsorted(classes, seen)] = given[:, : len(seen)]
     return probabilities[:, 1] if len(classes) == 2 else probabilities
+
+
+def timed_predictions(
+    data: Dataset, model: Estimator, rows: np.ndarray, train_rows: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return the predictions for some rows, and the seconds that they took for every 1,000."""
+    X, start = features(data, model, rows, train_rows), time.perf_counter()
+    predictions = predictions_of(model, X, data.classes, data.multilabel_classes is not None)
+    return predictions, (time.perf_counter() - start) * TIMED_ROWS / len(rows)
+
+
+def predict_time(
+    data: Dataset, model: Estimator, rows: np.ndarray, train_rows: np.ndarray, estimate: float
+) -> float:
+    """Return the seconds for 1,000 rows, given an estimate from the first call, on `rows`."""
+    if len(rows) < TIMED_ROWS and estimate * len(rows) / TIMED_ROWS > _LONG_PREDICTION:
+        return estimate
+    return timed_predictions(data, model, np.resize(rows, TIMED_ROWS), train_rows)[1]
 
 
 @dataclass(frozen=True)
@@ -37,13 +77,19 @@ class ClimbScorer:
 
     scoring: Scoring | None
     classes: np.ndarray | None
+    #: The rows' groups, which a ranking metric needs.
+    groups: np.ndarray | None = None
 
     def __call__(
         self, model: Estimator, X: Table, y: Column, sample_weight: Column | None = None
     ) -> float:
-        predictions = predictions_of(model, X, self.classes)
+        is_multilabel = self.classes is None and is_classifier(model)
+        target = read_target(
+            y, multilabel_classes(y) if is_multilabel else self.classes, sample_weight
+        )
+        predictions = predictions_of(model, X, self.classes, is_multilabel)
         return score_predictions(
-            predictions, y, scoring=self.scoring, classes=self.classes, sample_weight=sample_weight
+            predictions, with_queries(target, self.groups, self.scoring), self.scoring
         )
 
 
@@ -62,18 +108,13 @@ def score_fold(
             weights = {"sample_weight": data.weights[rows]}
         elif data.weights is not None:
             used = rows[data.weights[rows] > 0]
-        model = model_for(used)
+        model, queries = model_for(used), data.cut(data.queries, used)
         X, y = features(data, model, used, train_rows), data.cut(data.y, used)
         if _lacks_a_class(data, model, y) and scorer_name(scorer) in _NEED_EVERY_CLASS:
-            score = score_predictions(
-                predictions_of(model, X, data.classes),
-                y,
-                scoring=scorer,
-                classes=data.classes,
-                sample_weight=weights.get("sample_weight"),
-            )
-        else:
-            score = scorer(model, X, y, **weights)
+            scorer = ClimbScorer(scorer, data.classes)
+        is_ours = isinstance(scorer, ClimbScorer)
+        scorer = replace(scorer, groups=queries) if is_ours else with_groups(scorer, queries)
+        score = scorer(model, X, y, **weights)
         named = score if isinstance(score, dict) else {name: score}
         scores.update({key: float(value) for key, value in named.items()})
     return scores

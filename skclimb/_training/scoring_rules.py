@@ -1,22 +1,27 @@
 """What `scoring` means for these estimators and this target."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sklearn.base import is_regressor
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import QuantileRegressor
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, make_scorer, roc_auc_score
 
-from skclimb._boosters import Quantile, find_adapter
+from skclimb._boosters import Quantile, find_adapter, is_ranker
 from skclimb._compat.scorers import positive_label, scorer_name, scorer_parts
 from skclimb._folds.dataset import Dataset
 from skclimb._typing import Estimator, Scorer, Scoring
-from skclimb._wrappers import final_estimator
+from skclimb._wrappers import final_estimator, is_per_output
+from skclimb.metrics import mean_ndcg
+
+_BY_ORDER = (roc_auc_score, average_precision_score)
 
 
-def quantile_scorer(estimators: Iterable[Estimator], noun: str) -> Scorer | None:
-    """Return the scorer of the one quantile that all `estimators` fit; None if they fit none."""
+def implied_scorer(estimators: Sequence[Estimator], noun: str) -> Scorer | None:
+    """Return the scorer of any rankers, or of the one quantile that all `estimators` fit."""
+    if any(map(ranks, estimators)):
+        return make_scorer(mean_ndcg)
     aims = list(dict.fromkeys(aim for estimator in estimators for aim in _aims(estimator)))
     if len(aims) == 1:
         return None if aims[0] is None else aims[0].scorer()
@@ -29,6 +34,12 @@ def quantile_scorer(estimators: Iterable[Estimator], noun: str) -> Scorer | None
         "them one quantile, or set scoring, such as make_scorer(mean_pinball_loss, alpha=0.9, "
         "greater_is_better=False)."
     )
+
+
+def ranks(estimator: Estimator) -> bool:
+    """Return whether it ends in a ranker, or in a search of one."""
+    final = final_estimator(estimator)
+    return ranks(final.estimator) if hasattr(final, "_as_member") else is_ranker(final)
 
 
 def _aims(estimator: Estimator) -> Iterator[Quantile | None]:
@@ -60,11 +71,20 @@ def followed_name(scoring: Scoring | None, data: Dataset) -> str | None:
     return scorer_name(scoring)
 
 
+def scoring_for_boosters(estimator: Estimator, name: str | None) -> str | None:
+    """Return the scorer that a booster may follow, if it is one of several for a target."""
+    booster = final_estimator(estimator)
+    if not is_per_output(estimator):
+        return name
+    if not is_regressor(booster) or (name is None and implied_scorer([booster], "")):
+        return None  # only a regression's scores are the mean of its outputs'
+    return name or "r2"  # under their own loss, the output of the largest scale would decide
+
+
 def check_folds_can_rank(scoring: Scoring | None, data: Dataset) -> None:
     """Refuse a fold on whose held-out rows AUC or average precision is undefined."""
     parts = scorer_parts(scoring)
-    ranks = parts is not None and parts.metric in (roc_auc_score, average_precision_score)
-    if not ranks or data.classes is None:
+    if data.classes is None or not parts or parts.metric not in _BY_ORDER:
         return
     for fold, (_, rows) in enumerate(data.splits):
         counted = rows if data.weights is None else rows[data.weights[rows] > 0]

@@ -27,6 +27,10 @@ def boost_by_refitting(adapter: Adapter, booster: Estimator, boosting: Boosting)
             f"{min(offsets)!r} cannot be used with a subclass that overrides fit. Use the "
             "library's own class, in a Pipeline or a TransformedTargetRegressor if need be."
         )
+    if adapter.is_ranker(booster):
+        raise ValueError(
+            "A ranker that overrides fit cannot be stopped. Use the library's own class."
+        )
 
     def refit(n_rounds: int) -> Estimator:
         fresh = adapter.with_rounds(adapter.clone(booster), n_rounds)

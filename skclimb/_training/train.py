@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,7 +25,8 @@ from skclimb._folds.built_once import BuiltOnce
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.encoded import for_booster
 from skclimb._folds.kept import Sharing
-from skclimb._folds.preprocessing import PreprocessedFold, features, preprocess
+from skclimb._folds.outputs import count_outputs
+from skclimb._folds.preprocessing import PreprocessedFold, preprocess
 from skclimb._folds.samples import sampled_split
 from skclimb._folds.splits import draw_folds, within_groups
 from skclimb._folds.weights import scorer_takes_weights
@@ -33,12 +34,12 @@ from skclimb._threads import Cores, limited, own_share
 from skclimb._training.configure import find_offsets
 from skclimb._training.job import FoldResult, Job, Result, Stopping, with_rounds
 from skclimb._training.lockstep import Lockstep
-from skclimb._training.score_fold import predictions_of, score_fold
+from skclimb._training.score_fold import predict_time, score_fold, timed_predictions
+from skclimb._training.scoring_rules import scoring_for_boosters
 from skclimb._training.subclasses import boost_by_refitting
+from skclimb._training.whole_model import labels_to_encode, whole_model
 from skclimb._typing import Estimator
-from skclimb._wrappers import final_estimator
-from skclimb.labels import are_codes, decoding
-from skclimb.tables import TableEncodedBooster, as_fitted
+from skclimb._wrappers import final_estimator, is_per_output
 
 _PROCESS_WIDE_GENERATOR = threading.RLock()
 
@@ -138,24 +139,27 @@ class _Training:
         with self._in_fold(fold), self._cores.slots:
             start = time.perf_counter()
             preprocessed, final = self._preprocess(fold)
-            model = safe_clone(final)
-            train = self._encoded(preprocessed.train, preprocessed)
-            if (adapter := find_adapter(model)) is not None:
-                adapter.suit_features(model, train.head)
-            elif fold is not None:
-                # It may overwrite them, as copy_X=False does.
-                params = {
-                    k: v.copy() if isinstance(v, np.ndarray) else v for k, v in train.params.items()
-                }
-                X = train.source if isinstance(train.source, Uncut) else copy.deepcopy(train.X)
-                train = Rows(X, copy.deepcopy(train.y), params)
-            with (
-                self._groups_kept_whole(model, preprocessed) as groups,
-                limited(model, self._cores.n_threads),
-                _reproducibly(model),
-            ):
-                model.fit(train.X, train.y, **train.params, **groups)
-            return self._finish(preprocessed, model, 0, time.perf_counter() - start)
+            models = [self._fit_one(final, each, fold) for each in preprocessed.outputs]
+            return self._finish(preprocessed, models, 0, time.perf_counter() - start, fold)
+
+    def _fit_one(self, final: Estimator, output: PreprocessedFold, fold: int | None) -> Estimator:
+        model, train = safe_clone(final), self._encoded(output.train, output)
+        if (adapter := find_adapter(model)) is not None:
+            adapter.suit_features(model, train.head)
+        elif fold is not None:
+            # It may overwrite them, as copy_X=False does.
+            params = {
+                k: v.copy() if isinstance(v, np.ndarray) else v for k, v in train.params.items()
+            }
+            X = train.source if isinstance(train.source, Uncut) else copy.deepcopy(train.X)
+            train = Rows(X, copy.deepcopy(train.y), params)
+        with (
+            self._groups_kept_whole(model, output) as groups,
+            limited(model, self._cores.n_threads),
+            _reproducibly(model),
+        ):
+            model.fit(train.X, train.y, **train.params, **groups)
+        return model
 
     @contextmanager
     def _groups_kept_whole(
@@ -178,108 +182,107 @@ class _Training:
         model.cv = own
 
     def boost(self, stopping: Stopping) -> Result:
-        """Boost the folds side by side, each in a thread, and stop them together."""
-        folds = self._job.folds
+        """Boost the folds side by side, each output of each in a thread, and stop them together."""
+        folds, allowance, data = self._job.folds, self._job.allowance, self._data
+        width = count_outputs(data.y, data.classes) if is_per_output(self._job.estimator) else 1
+        allowance = allowance and replace(allowance, reserve=allowance.reserve * width)
         lockstep = Lockstep(
-            len(folds), stopping, self._cores.slots, self.is_interrupted, self._job.allowance
+            len(folds) * width, stopping, self._cores.slots, self.is_interrupted, allowance
         )
         adapter = find_adapter(self._final)
         assert adapter is not None
+        prepared: dict[int, PreprocessedFold] = {}
+        scoring = scoring_for_boosters(self._job.estimator, stopping.scoring)
+        once = BuiltOnce(capacity=len(folds))
 
-        def boost_one(position: int) -> tuple[PreprocessedFold, Boosted]:
-            with self._in_fold(folds[position]), lockstep.training(position):
-                preprocessed, booster = self._preprocess(folds[position])
-                assert preprocessed.valid is not None
+        def boost_one(position: int) -> Boosted | None:
+            fold, at = folds[position // width], position % width
+            with self._in_fold(fold), lockstep.training(position):
+                prepared[fold], booster = once(fold, partial(self._preprocess, fold))
+                if at >= len(prepared[fold].outputs):  # an output of one class needs no booster
+                    lockstep.report(position, 0, 0)
+                    return None
+                output = prepared[fold].outputs[at]
+                assert output.valid is not None
                 boosting = Boosting(
-                    train=self._encoded(preprocessed.train, preprocessed),
-                    valid=self._encoded(preprocessed.valid, preprocessed),
+                    train=self._encoded(output.train, output),
+                    valid=self._encoded(output.valid, output),
                     max_rounds=stopping.max_rounds,
-                    scoring=stopping.scoring if preprocessed.keeps_target else None,
+                    scoring=scoring if output.keeps_target else None,
                     n_threads=self._cores.n_threads,
-                    shared=partial(self._shared, preprocessed.shared(adapter)),
+                    shared=partial(self._shared, output.shared(adapter)),
                     report=partial(lockstep.report, position),
-                    is_large=preprocessed.is_large,
+                    is_large=output.is_large,
                     is_kept=self._job.keep_models,
                 )
-                return preprocessed, boost_fold(adapter, booster, boosting)
+                return boost_fold(adapter, booster, boosting)
 
-        def finish(position: int) -> FoldResult:
-            preprocessed, trained = boosted[position]
-            seconds, n_rounds = lockstep.seconds[position], lockstep.n_rounds
-            if self._job.is_screening and (trained.metric == stopping.scoring or not self._scorers):
-                score = curves[position, n_rounds - 1]
+        def finish(at: int) -> FoldResult:
+            own, n_rounds = slice(at * width, (at + 1) * width), lockstep.n_rounds
+            seconds = sum(lockstep.seconds[own])
+            if self._job.is_screening and (metric == stopping.scoring or not self._scorers):
+                score = curves[at, n_rounds - 1]
                 return FoldResult(seconds, scores=dict.fromkeys(self._scorers or ["score"], score))
-            with self._in_fold(folds[position]), self._cores.slots:
-                model = trained.truncate(n_rounds)
-                return self._finish(preprocessed, model, n_rounds, seconds)
+            with self._in_fold(folds[at]), self._cores.slots:
+                models = [each.truncate(n_rounds) for each in boosted[own] if each]
+                return self._finish(prepared[folds[at]], models, n_rounds, seconds, folds[at])
 
-        boosted = _in_threads(boost_one, len(folds), len(folds), lockstep.abort)
+        n_threads = len(folds) * width
+        boosted = _in_threads(boost_one, n_threads, n_threads, lockstep.abort)
         if lockstep.aborted:
             return Result(timed_out=True)
-        curves = lockstep.curves
-        defined = np.isfinite(curves[:, lockstep.n_rounds - 1])
+        curves = lockstep.curves.reshape(len(folds), width, -1).mean(axis=1)
+        metric, defined = boosted[0].metric, np.isfinite(curves[:, lockstep.n_rounds - 1])
         if not defined.all():
-            cause = f"{boosted[0][1].metric} is undefined in every round. Choose another metric."
+            cause = f"{metric} is undefined in every round. Choose another metric."
             return Result(error=ValueError(cause), error_fold=folds[defined.argmin()])
         return Result(
             curves=curves,
-            metric=boosted[0][1].metric,
+            metric=metric,
             n_rounds=lockstep.n_rounds,
-            setup_time=lockstep.setup_time,
+            setup_time=lockstep.setup_time * width,
             timed_out=lockstep.is_cut_short,
-            n_leaves=sum(trained.count_leaves(lockstep.n_judged) for _, trained in boosted),
+            n_leaves=sum(each.count_leaves(lockstep.n_judged) for each in boosted if each),
             # Last: it cuts the models. Each further thread would keep a heap of its own.
             folds=_in_threads(finish, len(folds), self._cores.n_slots, lockstep.abort),
         )
 
-    def _labels_to_encode(self, preprocessed: PreprocessedFold) -> np.ndarray | None:
-        adapter = find_adapter(self._final)
-        if self._data.classes is None or adapter is None or not adapter.needs_encoded_labels:
-            return None
-        return None if are_codes(preprocessed.classes) else preprocessed.classes
-
-    def _encoded(self, rows: Rows, preprocessed: PreprocessedFold) -> Rows:
-        classes = self._labels_to_encode(preprocessed)
+    def _encoded(self, rows: Rows, output: PreprocessedFold) -> Rows:
+        classes = labels_to_encode(self._final, output)
         return rows if classes is None else rows._replace(y=np.searchsorted(classes, rows.y))
 
     def _finish(
         self,
         preprocessed: PreprocessedFold,
-        final: Estimator,
+        finals: list[Estimator],
         n_rounds: int,
         fit_time: float,
+        fold: int | None,
     ) -> FoldResult:
         start, job, data = time.perf_counter(), self._job, self._data
-        template, classes = with_rounds(self._final, n_rounds), self._labels_to_encode(preprocessed)
-
-        def whole(final: Estimator) -> Estimator:
-            unfitted = template
-            if preprocessed.encoding is not None:
-                unfitted = TableEncodedBooster(template, preprocessed.text_kinds or None)
-                final = as_fitted(unfitted, final, preprocessed.encoding)
-            if classes is not None:
-                final = decoding(unfitted, final, classes)
-            return preprocessed.assemble(final, unfitted)
+        whole = partial(whole_model, preprocessed, with_rounds(self._final, n_rounds))
 
         def model_for(rows: np.ndarray) -> Estimator:
             offsets = find_offsets(job.estimator, data.params_for(job.prefix))
-            adapter = find_adapter(final)
+            adapter = find_adapter(finals[0])
             if offsets is None or adapter is None:
                 return model
-            return whole(with_offsets(adapter, final, data.cut(offsets, rows)))
+            return whole([with_offsets(adapter, finals[0], data.cut(offsets, rows))])
 
-        model, rows = whole(final), preprocessed.held_out_rows
+        model, rows = whole(finals), preprocessed.held_out_rows
         if rows is None:
             return FoldResult(fit_time, model=model)
         result = FoldResult(fit_time, model=model if job.keep_models else None)
-        with limited(final, self._cores.n_threads):
-            result.scores = score_fold(
-                data, model_for, self._scorers, rows, preprocessed.train_rows
-            )
+        with ExitStack() as limits:
+            for final in finals:
+                limits.enter_context(limited(final, self._cores.n_threads))
+            sides = rows, preprocessed.train_rows
+            result.scores = score_fold(data, model_for, self._scorers, *sides)
             if job.keep_predictions:
-                X = features(data, model, rows, preprocessed.train_rows)
-                result.predictions = predictions_of(model, X, data.classes)
-        result.score_time = time.perf_counter() - start
+                result.predictions, estimate = timed_predictions(data, model, *sides)
+            result.score_time = time.perf_counter() - start
+            if job.keep_predictions and fold == data.folds[-1] and job.max_rows is None:
+                result.predict_time = predict_time(data, model, *sides, estimate)
         return result
 
 

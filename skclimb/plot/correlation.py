@@ -119,7 +119,7 @@ def _all_members(result: HillClimbResult, raw: RawPredictions) -> Predictions:
     predictions = result._read(raw, range(len(result.names)))
     return (
         predictions.column(1)
-        if result.classes is not None and predictions.width == 2
+        if result.classes is not None and (result._details["width"], predictions.width) == (1, 2)
         else predictions
     )
 

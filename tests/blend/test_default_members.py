@@ -155,7 +155,7 @@ def test_a_large_table_gets_no_member_whose_time_outgrows_its_rows():
         (np.eye(2), ["1.5", "(2)"], "regression", r"numeric y.*\(2\)"),
         (np.eye(4), np.arange(3), "regression", "inconsistent numbers"),
         (np.eye(4), np.arange(4) / 3, "classification", "use a regressor"),
-        (np.eye(4), np.eye(4), "classification", "one label per row"),
+        (np.eye(4), 2 * np.eye(4), "classification", "one label per row"),
         (["a b", "c d"], [0, 1], "classification", "not a table"),
     ],
 )

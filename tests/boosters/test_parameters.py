@@ -227,7 +227,7 @@ def test_the_built_in_space_leaves_the_users_settings_alone(library):
 @pytest.mark.filterwarnings("ignore:`XGBRF:FutureWarning")
 def test_estimators_without_rounds_have_no_adapter():
     xgboost = pytest.importorskip("xgboost")
-    for cls in (Ridge, xgboost.XGBRFRegressor, xgboost.XGBRFClassifier, xgboost.XGBRanker):
+    for cls in (Ridge, xgboost.XGBRFRegressor, xgboost.XGBRFClassifier):
         assert find_adapter(cls()) is None
 
 

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import Ridge
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -105,9 +105,8 @@ def test_lightgbms_raw_scores_are_not_taken_for_probabilities():
 @pytest.mark.parametrize(
     "estimator",
     [
-        MultiOutputClassifier(xgboost.XGBClassifier()),
-        make_pipeline(StandardScaler(), OneVsRestClassifier(xgboost.XGBClassifier())),
-        xgboost.XGBRanker(),
+        MultiOutputClassifier(make_pipeline(StandardScaler(), xgboost.XGBClassifier())),
+        make_pipeline(StandardScaler(), OneVsOneClassifier(xgboost.XGBClassifier())),
         GradientBoostingClassifier(),
     ],
     ids=lambda estimator: type(estimator).__name__,

@@ -8,6 +8,7 @@ from sklearn.metrics import f1_score, log_loss, make_scorer, mean_absolute_error
 from skclimb import hill_climb
 from skclimb._climb.options import ClimbOptions
 from skclimb._climb.run import check_climb, score_predictions
+from skclimb._climb.target import read_target
 from tests.climb.reference import mae, make_predictions
 
 P, y = make_predictions("regression", n_members=4)
@@ -111,14 +112,12 @@ def test_bytes_labels_score_as_text_does(scoring, task, dtype):
     words = np.array(["ant", "bée", "cat"])[codes]
     raw = np.char.encode(words).astype(dtype)
     result, expected = (
-        hill_climb(probabilities, labels, scoring=scoring, max_size=3, cv=2)
+        hill_climb(probabilities, labels, scoring=scoring, max_size=3, cv=2, tune_decision=False)
         for labels in (raw, words)
     )
     assert (result.score, result.heldout_score) == (expected.score, expected.heldout_score)
     assert result.classes.tolist() == sorted(set(raw.tolist()))
-    alone = score_predictions(
-        probabilities[:, 0], raw, scoring=scoring, classes=np.unique(raw), sample_weight=None
-    )
+    alone = score_predictions(probabilities[:, 0], read_target(raw, np.unique(raw), None), scoring)
     assert alone == pytest.approx(expected.member_scores[0])
 
 
@@ -130,7 +129,9 @@ def test_a_scorer_may_name_a_bytes_label():
         (make_scorer(f1_score, pos_label=b"no"), f1_score(b == 0, B[:, 0] < 0.5)),
         (make_scorer(recall), np.mean(B[b == 0, 0] < 0.5)),
     ]:
-        result = hill_climb(B[:, 0], np.array([b"no", b"yes"])[b], scoring=scoring)
+        result = hill_climb(
+            B[:, 0], np.array([b"no", b"yes"])[b], scoring=scoring, tune_decision=False
+        )
         assert result.score == pytest.approx(expected)
 
 
@@ -279,13 +280,13 @@ def test_bad_input(predictions, target, options, message):
 )
 def test_bad_options_are_known_before_training(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
-        check_climb(ClimbOptions(**option), None, y, classes=None, n_members=3)
+        check_climb(ClimbOptions(**option), None, read_target(y, None), 3)
 
 
 @pytest.mark.parametrize(("scoring", "classes"), [("r2", [0, 1]), ("accuracy", None)])
 def test_a_metric_for_the_other_task_is_known_before_training(scoring, classes):
     with pytest.raises(ValueError, match="does not suit this task"):
-        check_climb(ClimbOptions(), scoring, b, classes=classes, n_members=3)
+        check_climb(ClimbOptions(), scoring, read_target(b, classes), 3)
 
 
 @pytest.mark.parametrize(("scoring", "share"), [(None, 0.25), (MAE, 1.5)])

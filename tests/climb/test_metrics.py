@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_info
 from skclimb import hill_climb
 from skclimb._climb.kernels.sifted_steps import SiftingKernel
 from skclimb._climb.run import score_predictions
+from skclimb._climb.target import read_target
 from skclimb._compat.scorers import scorer_name
 from tests.climb.reference import (
     CLASSIFICATION,
@@ -41,7 +42,9 @@ def test_every_reported_score_is_scikit_learns(task, scoring, weighted):
     if scoring in CLASSIFICATION:
         P[:, :3] = coarse(P[:, :3])
     weights = np.random.default_rng(0).integers(4, size=len(y)) * 0.7 if weighted else None
-    result = hill_climb(P, y, scoring=scoring, sample_weight=weights, max_size=12)
+    result = hill_climb(
+        P, y, scoring=scoring, sample_weight=weights, max_size=12, tune_decision=False
+    )
 
     def score(counts):
         blend = sum(count * P[:, j] for j, count in enumerate(counts)) / sum(counts)
@@ -53,9 +56,7 @@ def test_every_reported_score_is_scikit_learns(task, scoring, weighted):
     np.testing.assert_allclose(result.member_scores, [score(row) for row in np.eye(4)], rtol=1e-11)
     drops = [result.score - score(result.counts * row) for row in 1 - np.eye(4)]
     np.testing.assert_allclose(result.drop_losses, drops, atol=1e-11)
-    alone = score_predictions(
-        P[:, 0], y, scoring=scoring, classes=result.classes, sample_weight=weights
-    )
+    alone = score_predictions(P[:, 0], read_target(y, result.classes, weights), scoring)
     assert alone == pytest.approx(result.member_scores[0], rel=1e-11)
 
 
@@ -174,7 +175,9 @@ def test_general_path(task, metric, kwargs, weighted):
     weights = np.random.default_rng(0).random(len(y)) if weighted else None
     sign = -1 if task == "regression" else 1
     scorer = make_scorer(metric, greater_is_better=sign > 0, **kwargs)
-    result = hill_climb(P, y, scoring=scorer, sample_weight=weights, max_size=5)
+    result = hill_climb(
+        P, y, scoring=scorer, sample_weight=weights, max_size=5, tune_decision=False
+    )
     blend = result.predict(P) if task == "regression" else labels(result.predict(P)).astype(int)
     assert result.score == pytest.approx(sign * metric(y, blend, sample_weight=weights, **kwargs))
     assert result.score >= result.member_scores.max()
@@ -206,7 +209,7 @@ def test_scoring_with_a_class_absent(scoring):
     P, y = P[y != 1, 0], y[y != 1]
     classes = np.array(["a", "b", "c"])
     scorer = get_scorer(scoring)
-    score = score_predictions(P, classes[y], scoring=scorer, classes=classes, sample_weight=None)
+    score = score_predictions(P, read_target(classes[y], classes, None), scorer)
     metric = CLASSIFICATION.get(scoring, metrics.top_k_accuracy_score)
     assert abs(score) == pytest.approx(metric(y, P, labels=[0, 1, 2]))
 
@@ -296,3 +299,16 @@ def test_a_row_never_depends_on_its_batch(task, space):
 )
 def test_scorer_name(scoring, name):
     assert scorer_name(scoring) == name
+
+
+@pytest.mark.parametrize("kind", ["spread", "an outlier", "rounded", "constant"])
+def test_auc_of_many_rows_is_exact(kind):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=100_000)
+    scores = y + 2 * rng.normal(size=len(y))
+    if kind == "an outlier":
+        scores[0] = 1e38  # in 32 bits, it squeezes all the others into few levels
+    elif kind != "spread":
+        scores = scores.round(1) * (kind == "rounded")
+    found = score_predictions(scores, read_target(y, np.arange(2)), "roc_auc")
+    assert found == pytest.approx(metrics.roc_auc_score(y, scores), abs=1e-13)

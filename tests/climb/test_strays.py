@@ -7,6 +7,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from skclimb import hill_climb
 from skclimb._climb.run import score_predictions
+from skclimb._climb.target import read_target
 from tests.climb.reference import make_predictions, rmse
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -123,13 +124,8 @@ HONEST = {
 def test_an_honest_member_passes(case):
     members, values, target, options = HONEST[case]
     result = hill_climb(with_column(members, values), target, max_size=1, **options)
-    alone = score_predictions(
-        values,
-        target,
-        scoring=result.scoring,
-        classes=result.classes,
-        sample_weight=options.get("sample_weight"),
-    )
+    read = read_target(target, result.classes, options.get("sample_weight"))
+    alone = score_predictions(values, read, result.scoring)
     assert result.member_scores[1] == pytest.approx(alone)
 
 

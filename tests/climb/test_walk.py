@@ -73,17 +73,24 @@ def test_nine_to_one_is_found_by_walking_on():
 def test_default_is_no_worse_than_its_simpler_settings(scoring):
     for seed in range(3):
         P, y = make_predictions("binary", 200, 5, seed)
-        default = hill_climb(P, y, scoring=scoring, max_size=30).score
+        default = hill_climb(P, y, scoring=scoring, max_size=30, tune_decision=False).score
         for simpler in ({"lookahead": 1}, {"patience": 0}):
-            assert default >= hill_climb(P, y, scoring=scoring, max_size=30, **simpler).score
+            assert (
+                default
+                >= hill_climb(
+                    P, y, scoring=scoring, max_size=30, tune_decision=False, **simpler
+                ).score
+            )
 
 
 def test_accuracy_tries_other_ties_but_never_a_duplicate():
     gains = []
     for seed in range(4):
         P, y = make_predictions("binary", 600, 8, seed)
-        result = hill_climb(np.hstack([P, P]), y, scoring="accuracy", max_size=30)
-        plain = hill_climb(P, y, scoring="accuracy", max_size=30, lookahead=1)
+        result = hill_climb(
+            np.hstack([P, P]), y, scoring="accuracy", max_size=30, tune_decision=False
+        )
+        plain = hill_climb(P, y, scoring="accuracy", max_size=30, tune_decision=False, lookahead=1)
         assert not result.counts[8:].any()
         gains.append(result.score - plain.score)
     assert min(gains) >= 0 and max(gains) > 0

@@ -62,7 +62,9 @@ def test_a_spy_sees_each_split_and_its_weights(build, cv, routing, tmp_path):
     model = build(make_pipeline("passthrough", SpyRidge(log)), cv=cv)
     model.fit(X, y, sample_weight=WEIGHTS, groups=groups)
     seen = [(entry["trained"], entry["rows"]) for entry in read_log(log, "predict")]
-    assert seen == [(train.tolist(), test.tolist()) for train, test in cv.split(X, y, groups)]
+    splits = [(train.tolist(), test.tolist()) for train, test in cv.split(X, y, groups)]
+    timed = [(splits[-1][0], np.resize(splits[-1][1], 1000).tolist())] if build is blend else []
+    assert seen == splits + timed
     assert all(not set(trained) & set(rows) for trained, rows in seen)
     assert all(fit["weights"] == WEIGHTS[fit["rows"]].tolist() for fit in read_log(log, "fit"))
 

@@ -17,7 +17,8 @@ import skclimb
 def answers(stored, X):
     """Return what a user would ask of a stored object."""
     if isinstance(stored, skclimb.Summary):
-        return {name: stored[name] for name in stored.columns} | stored.footer
+        names = [name for name in stored.columns if name != "size_mb"]  # pickles vary a little
+        return {name: stored[name] for name in names} | stored.footer
     if isinstance(stored, skclimb.HillClimbResult):
         return {"predict": stored.predict(X), "weights": stored.weights, "score": stored.score}
     methods = [name for name in ("predict", "predict_proba", "transform") if hasattr(stored, name)]

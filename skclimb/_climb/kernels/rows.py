@@ -7,12 +7,12 @@ import numpy as np
 
 from skclimb._climb.blender import Blender, weighted_sum
 from skclimb._climb.kernels.base import Kernel
-from skclimb._climb.metrics.base import Metric
+from skclimb._climb.metrics.base import CentredMetric, Metric
 from skclimb._climb.metrics.likelihood import LogLoss
 from skclimb._climb.predictions import Predictions
 from skclimb._threads import Threads
 
-_THREADED_ROWS = 2**15  # fewer are scored before a thread has woken
+_THREADED_ROWS, _THREADED_CENTRED_ROWS = 2**15, 2**18  # fewer are scored before a thread has woken
 _TILE_CELLS = 2**16  # half a megabyte of float64 stays in the cache between passes
 
 
@@ -22,14 +22,22 @@ class RowKernel(Kernel):
     ) -> None:
         super().__init__(len(predictions.members))
         self._metric, self._blender = metric, blender
-        shared = (metric.thread_safe or threads.requested) and predictions.n_rows >= _THREADED_ROWS
+        self._centred = metric if isinstance(metric, CentredMetric) and blender.is_average else None
+        least_rows = _THREADED_ROWS if self._centred is None else _THREADED_CENTRED_ROWS
+        shared = (metric.thread_safe or threads.requested) and predictions.n_rows >= least_rows
         self._scorers = threads if shared else Threads()
         self._values = _working_copy(predictions, metric, blender, threads)
         self._counts = np.zeros(self.n_members, dtype=np.int64)
         self._sum: np.ndarray = np.zeros(self._values.shape[1:])
+        #: By a blend's size, what its move's members are added to.
+        self._starts: dict[int, np.ndarray] = {}
 
     def losses(self, counts: np.ndarray, moves: np.ndarray) -> np.ndarray:
         self._move_to(counts)
+        sizes = np.add.reduce(counts) + np.add.reduce(self.step_signs[moves], axis=1)
+        for size in set(sizes.tolist()) - self._starts.keys():
+            centred = self._centred
+            self._starts[size] = self._sum if centred is None else self._sum - size * centred.origin
         score = partial(self._score, int(np.add.reduce(counts)))
         if self._scorers.count == 1:
             return score(moves)
@@ -62,25 +70,31 @@ class RowKernel(Kernel):
         run = min(n_rows, max(_TILE_CELLS // width, 1024)) if self._metric.additive else n_rows
         batch = max(1, _TILE_CELLS // (width * run))
         plans = [[divmod(step, self.n_members) for step in move] for move in moves.tolist()]
+        sizes = [total + sum(-1 if subtracts else 1 for subtracts, _ in plan) for plan in plans]
         sums: Any = 0.0
         with np.errstate(all="ignore"):
             for start in range(0, n_rows, run):
                 rows = slice(start, start + run)
-                base, values = self._sum[:, rows], self._values[:, :, rows]
-                tile = np.empty((min(batch, len(plans)), *base.shape))
+                values = self._values[:, :, rows]
+                starts = {size: each[:, rows] for size, each in self._starts.items()}
+                tile = np.empty((min(batch, len(plans)), *values.shape[1:]))
                 parts = []
                 for first in range(0, len(plans), batch):
-                    blends = tile[: len(plans) - first]
-                    for index, plan in enumerate(plans[first : first + batch]):
-                        source, size, blend = base, total, blends[index]
+                    blends, own = tile[: len(plans) - first], slice(first, first + batch)
+                    for blend, plan, size in zip(blends, plans[own], sizes[own], strict=True):
+                        source = starts[size]
                         for subtracts, member in plan:
                             operate = np.subtract if subtracts else np.add
                             source = operate(source, values[member], blend)
-                            size += -1 if subtracts else 1
-                        blend /= float(size)
-                    parts.append(self._metric.sums(self._blender.leave(blends), rows))
+                    parts.append(self._sums(blends, np.array(sizes[own], float)[:, None], rows))
                 sums = sums + (parts[0] if len(parts) == 1 else np.concatenate(parts))
             return np.fmin(self._metric.finish(sums), np.inf)  # NaN becomes infinity
+
+    def _sums(self, summed: np.ndarray, sizes: np.ndarray, rows: slice) -> np.ndarray:
+        if self._centred is not None:
+            return self._centred.centred_sums(summed, sizes, rows)
+        summed /= sizes[:, None]
+        return self._metric.sums(self._blender.leave(summed), rows)
 
     def _summed(self, counts: np.ndarray) -> np.ndarray:
         chosen = np.flatnonzero(counts)
@@ -89,6 +103,8 @@ class RowKernel(Kernel):
     def _move_to(self, counts: np.ndarray) -> None:
         change = counts - self._counts
         changed = change.nonzero()[0].tolist()
+        if changed:
+            self._starts.clear()
         if any(change[member] * self._counts[member] < 0 for member in changed):
             # Taking a wild member back out of a sum would leave its rounding error behind.
             self._sum = self._summed(counts)

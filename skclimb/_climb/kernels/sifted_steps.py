@@ -1,9 +1,9 @@
 """Score only the steps that could win.
 
 The loss after a step of length t is `loss + t * slope + t**2 * curvature`. One product with
-the gradient gives every slope. A step's curvature is learnt whenever it is scored, and trusted
-less the further the blend has moved since. Steps are scored, most promising first, until no
-estimate is within reach of the best exact loss. That reach is set by how wrong the estimates
+the gradient gives every slope. A curvature is the member's squared distance from the blend, times
+a factor that is learnt whenever the step is scored. Steps are scored, most promising first, until
+no estimate is within reach of the best exact loss. That reach is set by how wrong the estimates
 have lately been, so on a rough metric the sieve opens up to all steps.
 """
 
@@ -11,12 +11,14 @@ import numpy as np
 
 from skclimb._climb.blender import Blender
 from skclimb._climb.kernels.rows import RowKernel
-from skclimb._climb.metrics.base import SlopedMetric
+from skclimb._climb.metrics.base import SlopedMetric, dot
+from skclimb._climb.metrics.likelihood import LogLoss
 from skclimb._climb.predictions import Predictions
 from skclimb._threads import Threads
 
-_FIRST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads
+_LEAST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads
 _FEW_CHANGES = 0.03  # beyond this share, reading every row in order is faster
+_SAMPLED_CELLS = 2000  # of each member, for its distance
 _MEMORY = 0.8  # the share of the estimates' worst error that carries over to the next move
 
 
@@ -34,11 +36,14 @@ class SiftingKernel(RowKernel):
         self, predictions: Predictions, metric: SlopedMetric, blender: Blender, threads: Threads
     ) -> None:
         super().__init__(predictions, metric, blender, threads)
-        self._curvatures = np.full(2 * self.n_members, np.nan)
-        self._learnt_at = np.zeros(2 * self.n_members, dtype=np.intp)
-        self._visits: list[np.ndarray] = []  # the counts from which steps were scored
+        self._factors = np.full(2 * self.n_members, np.nan)
         self._reach = 0.0
-        self._gradient: np.ndarray = np.zeros(self._sum.size, dtype=self._values.dtype)
+        self._latest: dict[bytes, float] = {}  # the loss of the blend that is likely to come next
+        # Slopes are only estimates, and 32 bits of a probability are read twice as fast.
+        dtype = np.dtype(np.float32) if isinstance(metric, LogLoss) else self._values.dtype
+        self._rough = self._values.reshape(self.n_members, -1).astype(dtype, copy=False)
+        self._sample = self._rough[:, :: max(self._sum.size // _SAMPLED_CELLS, 10)].astype(float)
+        self._gradient: np.ndarray = np.zeros(self._sum.size, dtype=dtype)
         self._products: np.ndarray = np.zeros(self.n_members)
 
     def step_losses(self, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -47,40 +52,44 @@ class SiftingKernel(RowKernel):
         with np.errstate(all="ignore"):
             loss, slopes = self._loss_and_slopes(counts)
             linear = loss + lengths * slopes[self.step_members[steps]]
-            estimates = linear + lengths**2 * self._least_curvatures(counts, steps)
+            bends = lengths**2 * self._squared_distances(counts)[self.step_members[steps]]
+            estimates = linear + bends * self._factors[steps]
         estimates[~np.isfinite(estimates)] = -np.inf
 
         losses, best, error = estimates.copy(), np.inf, 0.0
-        waiting, size = np.argsort(estimates, kind="stable"), _FIRST_BATCH
+        waiting = np.argsort(estimates, kind="stable")
         while len(waiting):
+            size = max(_LEAST_BATCH, len(waiting) // 8 if best < np.inf else 0)
             batch, waiting = waiting[:size], waiting[size:]
             exact = losses[batch] = self.losses(counts, steps[batch, None])
             with np.errstate(all="ignore"):
-                self._curvatures[steps[batch]] = (exact - linear[batch]) / lengths[batch] ** 2
+                self._factors[steps[batch]] = (exact - linear[batch]) / bends[batch]
                 error = np.fmax.reduce(estimates[batch] - exact, initial=error)
-            self._learnt_at[steps[batch]] = len(self._visits) - 1
             best = min(best, exact.min())
             waiting = waiting[
                 estimates[waiting] <= best + max(error, self._reach * lengths[0] ** 2)
             ]
-            size += _FIRST_BATCH
         self._reach = max(error / lengths[0] ** 2, _MEMORY * self._reach)
+        step, after = steps[losses.argmin()], counts.copy()
+        after[self.step_members[step]] += self.step_signs[step]
+        self._latest = {after.tobytes(): float(best)}
         return losses
 
     def _loss_and_slopes(self, counts: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and its slope towards each member."""
         self._move_to(counts)
         total = counts.sum()
-        average = self._sum / total
+        average = self._sum * (1 / total)
         blend = average if self._blender.is_average else self._blender.leave(average.copy())
         gradient = self._blender.pull_back(self._metric.gradient(blend), average, blend)
-        products = self._products_with(gradient.ravel().astype(self._values.dtype, copy=False))
-        return self._metric.loss(blend), products - products @ counts / total
+        products = self._products_with(gradient.ravel().astype(self._rough.dtype, copy=False))
+        return self._latest.get(counts.tobytes()) or self._metric.loss(
+            blend
+        ), products - products @ counts / total
 
     def _products_with(self, gradient: np.ndarray) -> np.ndarray:
         """An absolute error's gradient changes only where a sign flips, so few rows are read."""
-        values = self._values.reshape(self.n_members, -1)
-        changed = gradient != self._gradient
+        values, changed = self._rough, gradient != self._gradient
         if np.count_nonzero(changed) < _FEW_CHANGES * len(gradient):
             cells = np.flatnonzero(changed)
             self._products += values.take(cells, axis=1) @ (gradient[cells] - self._gradient[cells])
@@ -91,12 +100,6 @@ class SiftingKernel(RowKernel):
         self._gradient = gradient
         return self._products
 
-    def _least_curvatures(self, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Curvature is a squared distance from the blend, which may since have come closer."""
-        self._visits.append(counts)
-        visits, which = np.unique(self._learnt_at[steps], return_inverse=True)
-        then = np.array([self._visits[visit] / self._visits[visit].sum() for visit in visits])
-        moved = abs(then - counts / counts.sum()).sum(axis=1) / 2
-        doubt = 1 - np.square(1 - moved.clip(max=1))
-        curvatures = self._curvatures[steps]
-        return curvatures - abs(curvatures) * doubt[which]
+    def _squared_distances(self, counts: np.ndarray) -> np.ndarray:
+        differences = self._sample - np.einsum("m,mc->c", counts / counts.sum(), self._sample)
+        return dot(differences, differences)

@@ -1,6 +1,7 @@
 """What the kernels ask of a metric."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,21 @@ class SlopedMetric(Metric):
             derivatives *= self.target.weights
         derivatives /= self.total_weight * len(derivatives)
         return derivatives
+
+
+class CentredMetric(SlopedMetric):
+    """A loss of the blend less some `origin`, which can be read off a sum without dividing it."""
+
+    #: (width, rows)
+    origin: np.ndarray
+
+    @abstractmethod
+    def centred_sums(self, differences: np.ndarray, sizes: Any, rows: RowIndex) -> np.ndarray:
+        """As `sums`, of `sizes * (blends - origin)`. `sizes` is 1, or of shape (blends, 1)."""
+
+    def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
+        blends -= self.origin[:, rows]
+        return self.centred_sums(blends, 1, rows)
 
 
 def dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from skclimb._climb.metrics.accuracy import most_probable
 from skclimb._climb.metrics.base import Metric, RowIndex
+from skclimb._climb.rules import labels_of
 from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task, positive_label
 from skclimb._targets import as_text
@@ -28,7 +29,7 @@ class _Called(Metric):
         self._function = function
         self._weights = {} if target.weights is None else {"sample_weight": target.weights}
         if target.classes is not None:
-            self._y = target.classes[target.values[0]]
+            self._y = target.classes[_by_row(target.values)]
         else:
             self._y = _by_row(target.values).copy()
 
@@ -56,12 +57,13 @@ class MadeScorer(_Called):
 
     def __init__(self, target: Target, parts: ScorerParts) -> None:
         super().__init__(target, parts.metric)
-        self._sign, self._kwargs = parts.sign, dict(parts.kwargs)
+        queries = {} if target.queries is None else {"groups": target.queries}
+        self._sign, self._kwargs = parts.sign, parts.kwargs | queries
         self._builtin = metric_task(parts.metric) is not None
         self._wants_labels = parts.response_methods[0] == "predict"
         self._flip = False
         self._by_confusion: dict[bytes, float] = {}
-        if target.classes is None:
+        if target.classes is None or target.is_multilabel:
             return
         if self._builtin and not self._wants_labels and _takes(parts.metric, "labels"):
             self._kwargs.setdefault("labels", target.classes)  # some may be absent from y
@@ -84,10 +86,10 @@ class MadeScorer(_Called):
         classes = self.target.classes
         if classes is None or not self._wants_labels:
             predicted = _by_row(1 - blend if self._flip else blend)
-        elif self._builtin:
+        elif self._builtin and not self.target.is_multilabel:
             return self._score_confusion(most_probable(blend), classes)
         else:
-            predicted = classes.take(most_probable(blend))
+            predicted = labels_of(blend, classes)
         return self._sign * self._function(self._y, predicted, **self._kwargs | self._weights)
 
     def _score_confusion(self, predicted: np.ndarray, classes: np.ndarray) -> float:
@@ -155,7 +157,7 @@ class _EchoClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = classes_
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_.take(most_probable(np.atleast_2d(X.T)))
+        return labels_of(np.atleast_2d(X.T), self.classes_)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return np.column_stack([1 - X, X]) if X.ndim == 1 else X

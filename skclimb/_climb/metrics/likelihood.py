@@ -1,44 +1,49 @@
 """Log loss, and Poisson and gamma deviance."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import xlogy
 
 from skclimb._climb.blender import EPS
-from skclimb._climb.metrics.base import RowIndex, SlopedMetric
+from skclimb._climb.metrics.base import CentredMetric, RowIndex, SlopedMetric
 from skclimb._climb.target import Target
 
 _FACTORS = 16  # EPS ** 16 is still a normal float64
 
 
-class LogLoss(SlopedMetric):
-    """Of several classes, a blend may hold all, or just each row's own."""
+class LogLoss(CentredMetric):
+    """Of several classes, a blend may hold all, or just each row's own. Labels count equally."""
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        self._codes = target.values[0]
-        # With two classes, |blend - this| is the probability of the row's own class.
-        self._wrong = 1.0 - self._codes if target.width == 1 else None
+        # |blend - this| is the probability of the row's own class.
+        self.origin = np.zeros((1, target.n_rows)) if target.is_multiclass else 1.0 - target.values
 
     def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
-        if blends.shape[1] > 1:
-            blends = np.take_along_axis(blends, self._codes[None, None, rows], axis=1)
-        elif self._wrong is not None:
-            blends -= self._wrong[rows]
-            np.abs(blends, out=blends)
-        np.maximum(blends, EPS, out=blends)
-        if self.target.weights is not None:
-            return -self._add_up(np.log(blends, out=blends), rows)
-        # A logarithm costs as much as a dozen multiplications, so take it of products.
-        whole = blends.shape[-1] // _FACTORS * _FACTORS
-        factors = blends[..., :whole].reshape(len(blends), 1, _FACTORS, -1)
-        products = np.concatenate([np.multiply.reduce(factors, 2), blends[..., whole:]], axis=-1)
-        return -self._add_up(np.log(products, out=products), rows)
+        if blends.shape[1] > len(self.origin):
+            blends = np.take_along_axis(blends, self.target.values[None, :, rows], axis=1)
+        return super().sums(blends, rows)
+
+    def centred_sums(self, differences: np.ndarray, sizes: Any, rows: RowIndex) -> np.ndarray:
+        own, sizes = np.abs(differences, out=differences), np.reshape(sizes, (-1, 1, 1)) * 1.0
+        if not own.min(initial=np.inf) > EPS * sizes.max():  # quicker to ask than to do
+            np.maximum(own, EPS * sizes, out=own)
+        if self.target.weights is None:
+            # A logarithm costs as much as a dozen multiplications, so take it of products.
+            whole = own.shape[-1] // _FACTORS * _FACTORS
+            factors = own[..., :whole].reshape(*own.shape[:2], _FACTORS, -1)
+            products = np.multiply.reduce(factors, 2) / sizes**_FACTORS
+            own = np.concatenate([products, own[..., whole:] / sizes], axis=-1)
+        else:
+            own /= sizes
+        return -self._add_up(np.log(own, out=own), rows)
 
     def gradient(self, blend: np.ndarray) -> np.ndarray:
-        derivatives = blend.copy() if self._wrong is None else blend - self._wrong
+        derivatives, n_classes = blend - self.origin, len(blend) // len(self.origin)
         derivatives[(derivatives <= EPS) & (derivatives >= -EPS)] = np.inf  # flat where clipped
-        np.divide(-len(blend), derivatives, out=derivatives)
-        if len(blend) > 1:
+        np.divide(-n_classes, derivatives, out=derivatives)
+        if n_classes > 1:
             derivatives *= self.target.indicators()
         return self._averaged(derivatives)
 

@@ -8,6 +8,8 @@ import numpy as np
 from skclimb._climb.metrics.base import RowIndex, SlopedMetric, dot
 from skclimb._climb.target import Target
 
+_LEAST_COARSE_ROWS = 20_000
+
 
 class RankingMetric(SlopedMetric):
     optimum = 1.0
@@ -17,7 +19,7 @@ class RankingMetric(SlopedMetric):
     def __init__(self, target: Target, *, by_prevalence: bool = False) -> None:
         super().__init__(target)
         self._hits = target.indicators()
-        self._positions = np.arange(target.n_rows)
+        self._positions = np.arange(target.n_rows, dtype=np.int32)
         self._hit_weights = self._add_up(self._hits, slice(None))
         # A class that is absent, or alone, has no curve.
         self._columns = np.flatnonzero(self._hits.any(axis=1) & ~self._hits.all(axis=1)).tolist()
@@ -68,7 +70,7 @@ class RankingMetric(SlopedMetric):
         """The weight of the positives, and of all rows, at or above each distinct score."""
         weights = self.target.weights
         if weights is None:
-            keys = self._sorted_with_labels(scores, column)[::-1]
+            keys = _sorted_with_labels(_as_keys(scores), self._hits[column])[::-1]
             found, seen, levels = np.cumsum(keys & 1), self._positions + 1, keys >> 1
         else:
             order, levels = self._descending(scores)
@@ -76,13 +78,6 @@ class RankingMetric(SlopedMetric):
             found, seen = np.cumsum(masses * self._hits[column][order]), np.cumsum(masses)
         last = np.append(levels[1:] != levels[:-1], True)
         return (found, seen) if last.all() else (found[last], seen[last])
-
-    def _sorted_with_labels(self, scores: np.ndarray, column: int) -> np.ndarray:
-        """Ascending keys whose last bit is the label: sort is far faster than argsort."""
-        keys = _as_keys(scores)
-        keys |= self._hits[column]
-        keys.sort()
-        return keys
 
     def _descending(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A descending argsort, and the scores in that order."""
@@ -108,15 +103,7 @@ class RocAuc(RankingMetric):
             missed = seen - found
             doubled = dot(missed[1:] - missed[:-1], found[1:] + found[:-1]) + missed[0] * found[0]
             return float(doubled / (2 * pairs))
-        keys = self._sorted_with_labels(scores, column)
-        # Among equal scores the negatives come first, so each tie shows once, at the changeover.
-        changes = np.flatnonzero((keys[1:] ^ keys[:-1]) == 1)
-        tied = 0
-        if len(changes):
-            negatives = changes + 1 - keys.searchsorted(keys[changes])
-            tied = negatives @ (keys.searchsorted(keys[changes + 1], side="right") - changes - 1)
-        keys &= 1
-        return float((keys @ self._positions - positive * (positive - 1) / 2 - tied / 2) / pairs)
+        return _wins(scores, self._hits[column], self._positions) / pairs
 
     def _swap_gains(self, found: np.ndarray, seen: np.ndarray) -> np.ndarray:
         return np.full(len(found), 1 / (found.sum() * (seen - found).sum()))
@@ -133,13 +120,54 @@ class AveragePrecision(RankingMetric):
         return (found.cumsum() - found / 2) / (seen.cumsum() - seen / 2) ** 2 / found.sum()
 
 
+def _wins(scores: np.ndarray, hits: np.ndarray, positions: np.ndarray) -> float:
+    """The pairs in which a positive is above a negative; a tie is half. Overwrites `scores`.
+
+    32 bits sort twice as fast as 64, so only the rows that they leave tied are compared in full.
+    """
+    with np.errstate(over="ignore"):
+        narrow = scores.astype(np.float32)
+    if len(scores) < _LEAST_COARSE_ROWS or not np.isfinite(narrow).all():
+        return _count_wins(_as_keys(scores), hits, positions)[0]
+    coarse = _as_keys(narrow)
+    wins, tied = _count_wins(coarse.copy(), hits, positions)
+    is_tied = np.zeros(2**16, dtype=bool)  # by the last 16 bits: other rows do no harm
+    is_tied[tied.astype(np.uint16)] = True
+    if len(rows := np.flatnonzero(is_tied[coarse.astype(np.uint16)])):
+        wins -= _count_wins(coarse[rows], hits[rows], positions)[0]
+        wins += _count_wins(_as_keys(scores[rows]), hits[rows], positions)[0]
+    return wins
+
+
+def _count_wins(
+    keys: np.ndarray, hits: np.ndarray, positions: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """As `_wins`, for even integers; and those at which a pair ties."""
+    keys = _sorted_with_labels(keys, hits)
+    # Among equal scores the negatives come first, so each tie shows once, at the changeover.
+    changes = np.flatnonzero((keys[1:] ^ keys[:-1]) == 1)
+    tied, n_hits = keys[changes], np.count_nonzero(hits)
+    negatives = changes + 1 - keys.searchsorted(tied)
+    n_tied = negatives @ (keys.searchsorted(tied + 1, side="right") - changes - 1)
+    keys &= 1
+    keys *= positions[: len(keys)]
+    return float(keys.sum(dtype=np.int64) - n_hits * (n_hits - 1) / 2 - n_tied / 2), tied
+
+
+def _sorted_with_labels(keys: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """Sort even integers in place, with the label as their last bit: argsort is far slower."""
+    keys |= hits
+    keys.sort()
+    return keys
+
+
 def _as_keys(scores: np.ndarray) -> np.ndarray:
-    """Overwrite float64 scores with even integers that sort and tie as they do."""
+    """Overwrite scores with even integers that sort and tie as they do."""
     low, high = scores.min(), scores.max()
     if max(-low, high) >= 2:  # below 2 the exponent's top bit is free; this scaling is exact
         scores *= 2.0 ** -int(np.frexp(max(-low, high))[1])
-    keys = scores.view(np.int64)
-    signs = keys >> 63 if low < 0 else None
+    keys = scores.view(f"i{scores.itemsize}")
+    signs = keys >> (8 * scores.itemsize - 1) if low < 0 else None
     keys <<= 1
     if signs is not None:
         keys ^= signs

@@ -73,7 +73,7 @@ class Brier(SquaredError):
         self.truth = target.indicators()
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
-        return np.add.reduce(sums, axis=1) / self.total_weight
+        return np.add.reduce(sums, axis=1) / (self.total_weight * len(self.target.values))
 
     def _rates(self, errors: np.ndarray) -> np.ndarray:
-        return np.full_like(errors, len(errors))
+        return np.full_like(errors, len(errors) / len(self.target.values))

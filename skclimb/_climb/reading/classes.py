@@ -5,7 +5,7 @@ import numpy as np
 from skclimb._climb.criterion import make_criterion
 from skclimb._climb.predictions import Predictions
 from skclimb._climb.target import read_target
-from skclimb._targets import label_column, sorted_classes
+from skclimb._targets import label_column, multilabel_classes, sorted_classes
 from skclimb._typing import Column, Scoring
 
 
@@ -29,6 +29,9 @@ def find_classes(
             return None
     elif task == "regression":
         return None
+    flags = multilabel_classes(y)
+    if flags is not None and (values.sum(axis=1) != 1).any():  # else it is one-hot, and refused
+        return flags
     labels = label_column(y)
     if labels.dtype.kind == "f" and (labels != labels.round()).any():
         raise ValueError(

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skclimb._climb.predictions import Predictions
+from skclimb._climb.predictions import Predictions, sum_slack
 from skclimb._targets import as_floats
 from skclimb._typing import Table
 
@@ -43,6 +43,10 @@ def read_predictions(raw: RawPredictions) -> Predictions:
         raise ValueError("predictions holds no members.")
     arrays = [_read_member(name, values) for name, values in members.items()]
     names = list(members)
+    # Some may hold the greater label's probability alone, and others all of `predict_proba`.
+    is_mixed = len({array.ndim for array in arrays}) > 1
+    if is_mixed and all(array.ndim == 1 or _is_two_classes(array) for array in arrays):
+        arrays = [np.column_stack([1 - a, a]) if a.ndim == 1 else a for a in arrays]
     for name, array in zip(names, arrays, strict=True):
         if array.shape != arrays[0].shape:
             raise ValueError(
@@ -80,6 +84,10 @@ def _read_member(name: Hashable, values: ArrayLike) -> np.ndarray:
             "(rows, classes or outputs)."
         )
     return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _is_two_classes(member: np.ndarray) -> bool:
+    return member.shape[1] == 2 and not (abs(member.sum(axis=1) - 1) > sum_slack(2)).any()
 
 
 def _read_array(raw: RawPredictions) -> Predictions:

@@ -67,7 +67,8 @@ class Layout:
             columns = f", such as the columns {self.headers[missing[0]]}" if self.wide else ""
             raise ValueError(
                 f"The predictions lack the selected member(s) {missing}{columns}. Add them, under "
-                "the names that the climb saw."
+                "the names that the climb saw. A blend's member_predictions has them all only if "
+                'it was fitted with keep_members="all".'
             )
         check_aligned({name: parts[0] for name, parts in found.items()})
         selected = {name: _join(name, parts) for name, parts in found.items()}

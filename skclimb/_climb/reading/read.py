@@ -44,6 +44,9 @@ def read_table(
         refuse_target(sample, layout, outputs or [getattr(y, "name", None)])
         refuse_ids(sample, layout, takes_ranks=scoring is not None and takes_ranks(parts))
     classes = find_classes(predictions, y, scoring, sample_weight, task=task)
-    layout = replace(layout, labels=outputs if classes is None else classes.tolist())
+    is_by_output = values.shape[1:] > (1,)
+    layout = replace(
+        layout, labels=outputs if classes is None or is_by_output else classes.tolist()
+    )
     predictions, layout = layout.arrange(predictions)
     return replace(sample, predictions=predictions), layout, classes
