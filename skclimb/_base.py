@@ -16,7 +16,6 @@ from sklearn.utils import get_tags
 from skclimb._boosters import find_adapter, safe_clone
 from skclimb._compat.estimators import Interval
 from skclimb._compat.rows import take
-from skclimb._compat.scorers import with_groups
 from skclimb._folds.dataset import Dataset, build_dataset
 from skclimb._folds.row_order import warn_of_row_order
 from skclimb._folds.weights import scorer_takes_weights, weight_param
@@ -31,6 +30,7 @@ from skclimb._tables.restoring import (
     with_numbers_restored,
 )
 from skclimb._targets import as_text
+from skclimb._training.score_fold import suited_scorer
 from skclimb._typing import Column, Cv, Estimator, Params, Scorer, Table
 from skclimb._wrappers import final_estimator, reached_by_table
 from skclimb.labels import LabelEncodedClassifier
@@ -129,10 +129,10 @@ class CrossValidating(MetaEstimatorMixin, BaseEstimator):
         sample_weight: Column | None,
         groups: Column | None,
     ) -> Any:
-        scorer = with_groups(scorer, groups)
         weighted = sample_weight is not None and scorer_takes_weights(scorer)
         weights = {"sample_weight": sample_weight} if weighted else {}
         y = y if self._byte_classes is None else as_text(np.asarray(y))
+        scorer = suited_scorer(scorer, model, y, groups)
         with config_context(enable_metadata_routing=False):
             return scorer(model, self._for_booster(model, self._as_in_fit(X)), y, **weights)
 

@@ -13,6 +13,8 @@ from skclimb._typing import Column
 
 def read_for_estimator(y: Column, n_rows: int, estimator_type: str | None) -> np.ndarray:
     """Return the target of a scikit-learn estimator of that type, for a table of `n_rows`."""
+    if issparse(y):
+        raise ValueError("y is sparse. Pass a dense array: use .toarray().")
     values = np.asarray(y)
     if values.ndim not in {1, 2} or len(values) != n_rows:
         raise ValueError(

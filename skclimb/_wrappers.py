@@ -40,15 +40,16 @@ def rewrap(wrapper: Estimator, inner: Estimator) -> Estimator:
     return wrapper
 
 
-def final_estimator(estimator: Estimator) -> Estimator:
+def final_estimator(estimator: Estimator, *, through_outputs: bool = True) -> Estimator:
     link = unwrap(estimator)
-    return estimator if link is None else final_estimator(link[1])
+    if link is None or (isinstance(estimator, PER_OUTPUT) and not through_outputs):
+        return estimator
+    return final_estimator(link[1], through_outputs=through_outputs)
 
 
 def is_per_output(estimator: Estimator) -> bool:
     """Return whether it ends in a booster for each output."""
-    link = unwrap(estimator)
-    return link is not None and (isinstance(estimator, PER_OUTPUT) or is_per_output(link[1]))
+    return unwrap(final_estimator(estimator, through_outputs=False)) is not None
 
 
 def reached_by_table(estimator: Estimator) -> Estimator:

@@ -180,6 +180,10 @@ class HillClimbResult:
             "drop_loss": self.drop_losses,
         }
         notes = describe(self.decision_rule, np.asarray(self.classes))
+        if stand_in := self._details.get("stand_in"):
+            notes.append(
+                f"The climb followed {stand_in}, which is smooth, in place of {self.scoring}"
+            )
         return Summary(columns, footer, self.scoring, notes)
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegresso
 from sklearn.inspection import PartialDependenceDisplay, permutation_importance
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 from skclimb import EarlyStoppingRandomSearch, HillClimbClassifier, HillClimbRegressor, TableEncoder
@@ -74,7 +74,11 @@ def test_importances_pass_through_what_keeps_the_columns_apart():
 
 @pytest.mark.parametrize(
     "estimator",
-    [HistGradientBoostingRegressor(), make_pipeline(TableEncoder(), PCA(6), XGBRegressor())],
+    [
+        HistGradientBoostingRegressor(),
+        make_pipeline(TableEncoder(), PCA(6), XGBRegressor()),
+        make_pipeline(FunctionTransformer(), XGBRegressor()),
+    ],
 )
 def test_importances_that_cannot_be_given_name_the_remedy(estimator):
     with pytest.raises(AttributeError, match="permutation_importance"):

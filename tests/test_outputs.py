@@ -91,7 +91,7 @@ def test_outputs_of_text_labels():
 @pytest.mark.parametrize("wrapper", [MultiOutputClassifier, OneVsRestClassifier])
 def test_a_label_that_a_fold_lacks(wrapper):
     y = np.column_stack([np.arange(400) == 0, FLAGS]).astype(int)
-    member = search(wrapper(HistGradientBoostingClassifier()), n_iter=1)
+    member = search(wrapper(HistGradientBoostingClassifier()), n_iter=1, scoring="roc_auc")
     blend = HillClimbClassifier([member], cv=3).fit(X, y)
     [oof] = blend.member_predictions().values()
     assert not oof[:100, 0].any()
@@ -107,6 +107,28 @@ def test_a_booster_that_takes_several_labels_itself(package):
     scores = cross_val_score(fitted.best_estimator_, RAW, FLAGS, cv=3, scoring="f1_micro")
     assert fitted.best_score_ == pytest.approx(scores.mean())
     assert fitted.best_score_ > 0.7
+
+
+@pytest.mark.parametrize("wrap", [MultiOutputClassifier, OneVsRestClassifier, clone])
+def test_a_search_takes_the_mean_log_loss_of_the_labels(wrap):
+    fitted = search(wrap(XGBClassifier()), scoring="neg_log_loss").fit(X, FLAGS)
+
+    def by_label(model, X, y):
+        given = model.predict_proba(X)
+        return -mean_log_loss(y, np.array(given)[..., 1].T if type(given) is list else given)
+
+    scores = cross_val_score(fitted.best_estimator_, X, FLAGS, cv=3, scoring=by_label)
+    assert fitted.best_score_ == pytest.approx(scores.mean(), abs=1e-6)
+    assert fitted.score(X, FLAGS) == pytest.approx(by_label(fitted, X, FLAGS), abs=1e-6)
+
+
+def test_the_default_score_of_labels_is_weighted():
+    weights = 1.0 + 9 * FLAGS[:, 2]
+    fitted = search(MultiOutputClassifier(XGBClassifier())).fit(X, FLAGS, weights)
+    expected = metrics.accuracy_score(FLAGS, fitted.predict(X), sample_weight=weights)
+    assert fitted.score(X, FLAGS, weights) == pytest.approx(expected)
+    with pytest.warns(UserWarning, match="cannot take sample_weight"):
+        search(MultiOutputClassifier(XGBClassifier())).fit(X, NAMES, weights)
 
 
 def test_a_booster_of_one_output_is_refused_with_the_remedy():

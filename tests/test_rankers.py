@@ -87,6 +87,22 @@ def test_a_search_keeps_the_invariant_and_ranks_new_queries(ranker):
     assert stored.score(X, y, groups=groups) > 0.85
 
 
+@pytest.mark.parametrize(
+    ("package", "params", "weight"),
+    [("lightgbm", {}, 0.001), ("catboost", {"loss_function": "LambdaMart"}, 1)],
+)
+def test_the_built_in_space_does_not_drown_a_ranker_in_its_penalty(package, params, weight):
+    X, y, groups = queries()
+    model = getattr(pytest.importorskip(package), RANKERS[package])(**params)
+    assert search(model).fit(X, y, np.full(len(y), weight), groups).best_score_ > 0.87
+
+
+def test_xgboosts_own_metric_takes_any_relevance():
+    X, y, groups = queries()
+    model = XGBRanker(objective="rank:pairwise", eval_metric="auc")
+    assert search(model).fit(X, y / 2, groups=groups).curve_metric_ == "auc"
+
+
 def test_a_raw_table_and_a_pipeline(ranker):
     X, y, groups = queries()
     raw = np.column_stack([X[:, 1:].astype(object), np.where(X[:, 0] > 0, "high", "low")])

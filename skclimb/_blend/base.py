@@ -36,14 +36,14 @@ from skclimb._climb.run import check_climb, climb, score_predictions
 from skclimb._climb.scoring import wants_rule
 from skclimb._climb_warnings import warn_if_no_better_than_constant
 from skclimb._compat.estimators import Interval, StrOptions, VisualBlock, check_params
-from skclimb._compat.scorers import scorer_for_labels, scorer_name, takes_groups
+from skclimb._compat.scorers import scorer_for_labels, takes_groups
 from skclimb._folds.dataset import Dataset
 from skclimb._running.cache import Memory
 from skclimb._running.runner import Runner
 from skclimb._search.timetable import warn_of_lack_of_time
 from skclimb._seeds import Seed
 from skclimb._tables.sharing import sharing
-from skclimb._training.score_fold import ClimbScorer, predictions_of
+from skclimb._training.score_fold import predictions_of
 from skclimb._training.scoring_rules import ranks
 from skclimb._typing import Column, Cv, Estimator, RandomState, Scoring, SupportsFit, Table, Task
 from skclimb.members import default_members
@@ -363,8 +363,6 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
         scorer = scorer_for_labels(scoring, classes)
         if not self._is_multilabel() and classes is not None:
             model.classes_ = classes  # text, where bytes were given
-        elif classes is not None and scorer_name(scoring) in ("neg_log_loss", "neg_brier_score"):
-            scorer = ClimbScorer(scoring, None)  # scikit-learn's take the labels for classes
         return float(self._score_with(scorer, model, X, y, sample_weight, groups))
 
     def transform(self, X: Table) -> np.ndarray:

@@ -95,6 +95,8 @@ class CatBoostAdapter(Adapter):
         }
         if shape.has_categories or special_columns(self, estimator, {}):
             space["one_hot_max_size"] = [2, 16, 64]
+        if self.is_ranker(estimator):  # its losses have scales, and defaults, of their own
+            del space["l2_leaf_reg"]
         return space
 
     def takes_outputs(self, estimator: Estimator) -> bool:

@@ -71,6 +71,8 @@ class LightGBMAdapter(Adapter):
                 "min_data_per_group": steps(2, 100),
                 "cat_smooth": loguniform(1, 50),
             }
+        if self.is_ranker(estimator):  # a ranking's leaves weigh so little that it would drown them
+            del space["reg_lambda"]
         if self._uses_goss(estimator):
             del space["subsample"], space["subsample_freq"]
         return space

@@ -72,10 +72,11 @@ class Monitor(TrainingCallback):
         if not user_chose:
             self.curve = scorer_curve(boosting, _computed(adapter, model, boosting))
             metrics = [] if self.curve is None else [self.curve.metric]
-            metrics += [self._loss] if adapter.is_ranker(model) else []
         self._follows_loss = not user_chose and self.curve is None
+        if adapter.is_ranker(model):
+            metrics = metrics or [self._loss]
         # Beside a function, XGBoost computes the loss unasked.
-        if any(isinstance(metric, str) for metric in metrics) and self._loss not in metrics:
+        elif any(isinstance(metric, str) for metric in metrics) and self._loss not in metrics:
             metrics.insert(0, self._loss)
         #: For the model's parameter of this name.
         self.eval_metric: Any = metrics[0] if len(metrics) == 1 else metrics or UNSET

@@ -20,6 +20,8 @@ _MOST_FREE_CLASSES = 20
 #: A member whose mean probability of a class is off by this much, in log odds, is skewed.
 _SKEW = 0.5
 _N_FOLDS = 5
+#: Values this close, relatively, may be one value in 32 bits.
+_ROUNDING = 3e-7
 _OFFSETS = np.linspace(-1, 1, 13)
 #: A metric of labels is rough, so each offset is judged together with its neighbours.
 _SMOOTHING = np.exp(-0.5 * ((_OFFSETS[:, None] - _OFFSETS) / 0.2) ** 2)
@@ -82,20 +84,20 @@ def _learners(classes: np.ndarray) -> list[Learner]:
 
 
 def _threshold(blend: np.ndarray, metric: Metric) -> Rule:
-    at_levels = _quantiles(blend)
+    at_levels = _cuts(blend)
 
     def rule(levels: np.ndarray) -> Rule:
         return {"threshold": at_levels(levels).item()}
 
     loss = _loss_of(rule, blend, metric)
     start = min(np.linspace(-1, 1, 17)[:, None] * np.log(blend.size), key=loss)
-    return rule(_descend(loss, start))
+    return rule(_descend(loss, start, widths=(1.5, 0.4, 0.1)))
 
 
 def _cut_points(blend: np.ndarray, metric: Metric) -> Rule:
     """Start from the cuts that predict each label as often as it occurs."""
     target = metric.target
-    at_levels = _quantiles(expected_label(blend, np.asarray(target.classes)))
+    at_levels = _cuts(expected_label(blend, np.asarray(target.classes)))
 
     def rule(levels: np.ndarray) -> Rule:
         return {"cut_points": np.sort(at_levels(levels)).tolist()}
@@ -125,11 +127,18 @@ def _factors(logs: np.ndarray) -> Rule:
     return {"factors": np.exp(logs - logs.min()).tolist()}
 
 
-def _quantiles(values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """On the log odds of the share of rows below it, a cut moves alike for any data."""
+def _cuts(values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Map the log odds of a share of the rows to a cut above them: so it moves alike for any data.
+
+    A cut lies midway between two values, or rounding would decide all the rows that tie on it.
+    """
     ordered = np.sort(values, axis=None)
-    positions = np.arange(len(ordered), dtype=np.float64)
-    return lambda levels: np.interp(expit(levels) * len(ordered) - 0.5, positions, ordered)
+    apart = np.flatnonzero(np.diff(ordered) > _ROUNDING * abs(ordered[1:]))
+    if not len(apart):  # all rows go to one side
+        return lambda levels: ordered[-1] + np.sign(levels)
+    cuts, n_below = (ordered[apart] + ordered[apart + 1]) / 2, apart + 1
+    halfway = (n_below[1:] + n_below[:-1]) / 2
+    return lambda levels: cuts[halfway.searchsorted(expit(levels) * len(ordered))]
 
 
 def _loss_of(

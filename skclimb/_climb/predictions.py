@@ -95,8 +95,8 @@ class Predictions:
                 self._blame(
                     lambda values: ~np.isfinite(values).all(axis=1),
                     "NaN or infinity",
-                    "Fill those rows or leave the member out; only rows that are NaN for every "
-                    "member count as never held out.",
+                    "Only rows that are NaN for every member count as never held out: make them so "
+                    "for the others too, or leave the member out.",
                 )
             if probabilities and not bounded:
                 self._blame(

@@ -25,7 +25,8 @@ def tilted(blend: np.ndarray, rule: Rule, classes: np.ndarray) -> np.ndarray:
 
 
 def expected_label(blend: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    return np.einsum("k,...kr->...r", classes.astype(np.float64), blend)
+    # Rounded probabilities do not sum to 1, and labels such as years would magnify that.
+    return np.einsum("k,...kr->...r", classes.astype(np.float64), blend) / blend.sum(axis=-2)
 
 
 def labels_of(blend: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ def describe(rule: Rule, classes: np.ndarray) -> list[str]:
             return [f"Decision: the most probable class, after {', '.join(each)}"]
         case {"cut_points": cut_points}:
             return [
-                f"Decision: the expected label, cut at {', '.join(f'{x:.4g}' for x in cut_points)}"
+                f"Decision: the expected label, cut at {', '.join(f'{x:.6g}' for x in cut_points)}"
             ]
     return []
 

@@ -79,6 +79,7 @@ def climb(
             "_details": {
                 "blender": problem.blender._asdict(),
                 "knots": knots,
+                "stand_in": problem.criterion.name if decides else None,
                 "width": target.width,
                 "probabilities": problem.probabilities,
                 "baseline": baseline(problem, scoring, counts, score),

@@ -62,7 +62,7 @@ def needs_weightless_rows_dropped(estimator: Estimator, fit_params: Params) -> b
 
 def scorer_takes_weights(scorer: Scorer) -> bool:
     if (estimator := self_scoring_estimator(scorer)) is not None:
-        final = final_estimator(estimator)
+        final = final_estimator(estimator, through_outputs=False)
         return not _declines(final, "score") and _accepts(getattr(final, "score", estimator.score))
     parts = scorer_parts(scorer)
     return not _declines(scorer, "score") and _accepts(scorer if parts is None else parts.metric)

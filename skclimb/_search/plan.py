@@ -107,7 +107,7 @@ class Plan:
         check_fit_params(estimators[0], data.params_for(self._template.prefix))
         check_outputs(estimators[0], data, data.params_for(self._template.prefix))
         check_table(data, estimators[0], self._template.prefix)
-        scorers = _scorers(search, estimators)
+        scorers = _scorers(search, estimators, data)
         #: The score that ranks candidates; None for the first or only one.
         self.primary = search.refit if isinstance(search.refit, str) else None
         deciding = scorers.get(self.primary or "", next(iter(scorers.values())))
@@ -250,10 +250,12 @@ def check_refit(refit: Any, names: list[str]) -> None:
         )
 
 
-def _scorers(search: Estimator, estimators: list[Estimator]) -> dict[str, Any]:
+def _scorers(search: Estimator, estimators: list[Estimator], data: Dataset) -> dict[str, Any]:
     scoring, estimator = search.scoring, estimators[0]
     if scoring is None:
         scoring = implied_scorer(estimators, "candidates")
+    if scoring is None and data.multilabel_classes is not None and is_per_output(estimator):
+        scoring = "accuracy"  # as the wrapper's own `score`, which may take no weights
     if not is_multimetric(scoring):
         return {"score": _scorer(estimator, scoring)}
     if not isinstance(scoring, dict):

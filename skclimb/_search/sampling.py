@@ -28,7 +28,8 @@ def built_in_space(estimator: Estimator, data: Dataset) -> Params:
     if (adapter := find_adapter(booster)) is None:
         raise ValueError(
             f"There is no built-in space for {type(booster).__name__}, only for gradient "
-            "boosters. Pass param_distributions."
+            "boosters. Pass param_distributions or, if it wraps a Pipeline that ends in a booster, "
+            "put the Pipeline around it."
         )
     shape = Shape(data.n_fold_rows, _has_categories(estimator, data))
     return {prefix + name: values for name, values in adapter.default_space(booster, shape).items()}

@@ -66,14 +66,15 @@ def importances_by_column(model: Estimator, names: np.ndarray | None, n_columns:
 
 def _columns_after(step: Estimator, columns: list[str]) -> tuple[list[str], list[int]]:
     """Return the names that a step gives, and the column among `columns` that each comes from."""
-    names = list(step.get_feature_names_out(np.array(columns, dtype=object)))
+    has_names = hasattr(step, "get_feature_names_out")
+    names = list(step.get_feature_names_out(np.array(columns, dtype=object))) if has_names else []
     if isinstance(step, TableEncoder):
         return names, step._source_columns()
     positions = {name: at for at, name in enumerate(columns)}
-    if not positions.keys() >= set(names):
+    if not has_names or not positions.keys() >= set(names):
         raise AttributeError(
-            f"{type(step).__name__} makes columns of its own, so feature_importances_ cannot go by "
-            "yours. Use permutation_importance, or those of best_booster_."
+            f"{type(step).__name__} does not keep the columns' names, so feature_importances_ "
+            "cannot go by yours. Use permutation_importance, or best_booster_'s."
         )
     return names, [positions[name] for name in names]
 

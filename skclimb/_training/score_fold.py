@@ -10,11 +10,11 @@ from sklearn.base import is_classifier
 
 from skclimb._climb.run import score_predictions
 from skclimb._climb.target import read_target, with_queries
-from skclimb._compat.scorers import scorer_name, with_groups
+from skclimb._compat.scorers import scorer_name, scorer_parts, with_groups
 from skclimb._folds.dataset import Dataset
 from skclimb._folds.preprocessing import features
 from skclimb._targets import multilabel_classes
-from skclimb._typing import Column, Estimator, Scoring, Table
+from skclimb._typing import Column, Estimator, Scorer, Scoring, Table
 
 # scikit-learn's scorers for these fail when the two sides of a fold differ in their classes.
 _NEED_EVERY_CLASS = {"neg_log_loss", "neg_brier_score"}
@@ -93,6 +93,24 @@ class ClimbScorer:
         )
 
 
+def suited_scorer(scorer: Scorer, model: Estimator, y: Any, groups: Any) -> Scorer:
+    """Return the scorer for these rows.
+
+    scikit-learn's would take a multilabel target's probabilities for those of classes.
+    """
+    if isinstance(scorer, ClimbScorer):
+        return replace(scorer, groups=groups)
+    parts = scorer_parts(scorer)
+    reads_probabilities = parts is not None and "predict_proba" in parts.response_methods
+    if (
+        reads_probabilities
+        and multilabel_classes(y) is not None
+        and hasattr(model, "predict_proba")
+    ):
+        return ClimbScorer(scorer, None)
+    return with_groups(scorer, groups)
+
+
 def score_fold(
     data: Dataset,
     model_for: Callable[[np.ndarray], Any],
@@ -112,9 +130,7 @@ def score_fold(
         X, y = features(data, model, used, train_rows), data.cut(data.y, used)
         if _lacks_a_class(data, model, y) and scorer_name(scorer) in _NEED_EVERY_CLASS:
             scorer = ClimbScorer(scorer, data.classes)
-        is_ours = isinstance(scorer, ClimbScorer)
-        scorer = replace(scorer, groups=queries) if is_ours else with_groups(scorer, queries)
-        score = scorer(model, X, y, **weights)
+        score = suited_scorer(scorer, model, y, queries)(model, X, y, **weights)
         named = score if isinstance(score, dict) else {name: score}
         scores.update({key: float(value) for key, value in named.items()})
     return scores

@@ -60,6 +60,8 @@ class ClimbDisplay:
         ]
         kept = [(at, move["score"]) for bag in bags for at, move in enumerate(bag) if move["kept"]]
         label = f"kept: {result.score:.6g}" if alone else f"kept in each of {len(bags)} bags"
+        if stand_in := result._details.get("stand_in"):
+            label += f" (the best by {stand_in})"
         size = 170 if alone else 50
         ax.scatter(*zip(*kept, strict=True), size, ORANGE, marker="*", zorder=3, label=label)
         levels = [

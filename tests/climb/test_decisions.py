@@ -76,6 +76,27 @@ def test_ordered_labels_get_cut_points():
     assert learnt > plain + 0.02
 
 
+def test_rounding_changes_few_labels_of_years():
+    P, y = graded([0.03, 0.25, 0.45, 0.24, 0.03], n_rows=2000)
+    result = hill_climb(P, y + 2001, scoring=KAPPA, max_size=10)
+    assert "cut_points" in result.decision_rule
+    assert np.mean(result.predict_labels(P) != result.predict_labels(P.round(3))) < 0.01
+
+
+def test_a_threshold_lies_between_the_values_that_votes_take():
+    P, y = rare(3000)
+    votes = np.random.default_rng(0).binomial(5, P[:, :1]) / 5
+    result = hill_climb(votes, y, scoring="f1")
+    assert result.decision_rule["threshold"] in (pytest.approx(0.1), pytest.approx(0.3))
+
+
+def test_a_threshold_finds_the_middle_of_a_gap():
+    rng = np.random.default_rng(0)
+    y = rng.random(1000) < 0.05
+    scores = np.where(y, rng.uniform(0.3, 0.6, 1000), rng.uniform(0, 0.05, 1000))
+    assert 0.15 < hill_climb(scores, y, scoring="f1").decision_rule["threshold"] < 0.2
+
+
 def test_named_classes_get_factors():
     P, y = graded([0.05, 0.85, 0.1])
     names = np.array(["a", "b", "c"])
