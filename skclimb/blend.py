@@ -38,7 +38,7 @@ class HillClimbRegressor(RegressorMixin, HillClimbEnsemble):
         rate, members are skipped, and fold models stand in for refits. One member always
         completes. With default members, spare time goes to variants of the boosters.
     max_predict_time : float, default=None
-        Seconds in which to predict 1,000 rows. The climb finds the best blend whose selected
+        Seconds in which to predict 1,000 rows. The climb seeks the best blend whose selected
         members' `member_predict_times_` add up to no more.
     predict_with : {"refit", "folds"}, default="refit"
         Refit the selected members on all rows, or average their fold models.

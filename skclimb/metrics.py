@@ -42,7 +42,7 @@ def mean_ndcg(
     y_true: Column,
     y_score: Column,
     *,
-    groups: Column | None = None,
+    groups: Column,
     k: int | None = None,
     sample_weight: Column | None = None,
 ) -> float:

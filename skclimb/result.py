@@ -137,7 +137,7 @@ class HillClimbResult:
             raise ValueError(
                 "Some rows are NaN for every member, so they have no label. Drop them."
             )
-        blend = blend[:, 1] if blend.ndim > self._details["width"] else blend
+        blend = blend[:, 1] if (self._details["width"], blend.ndim) == (1, 2) else blend
         return decide(blend, self.decision_rule, self.classes)
 
     def blend(self, selected: Sequence[ArrayLike]) -> np.ndarray:

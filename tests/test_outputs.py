@@ -131,6 +131,11 @@ def test_the_default_score_of_labels_is_weighted():
         search(MultiOutputClassifier(XGBClassifier())).fit(X, NAMES, weights)
 
 
+def test_too_many_outputs_to_stop_together_are_refused():
+    with pytest.raises(ValueError, match="each of 300 outputs"):
+        search(MultiOutputRegressor(XGBRegressor())).fit(X, np.tile(AMOUNTS, 100))
+
+
 def test_a_booster_of_one_output_is_refused_with_the_remedy():
     with pytest.raises(ValueError, match="Wrap it in MultiOutputClassifier"):
         search(HistGradientBoostingClassifier()).fit(X, FLAGS)

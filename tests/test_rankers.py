@@ -144,6 +144,15 @@ def test_a_metric_of_ones_own_gets_the_groups():
     assert found[0] == pytest.approx(found[1])
 
 
+def test_a_metric_that_can_do_without_groups_is_no_ranking():
+    def error(y, predicted, groups=None):
+        return -abs(y - predicted).mean()
+
+    X, y, _ = queries(n_rows=120)
+    found = HillClimbRegressor([Ridge()], scoring=make_scorer(error)).fit(X, y - 1)
+    assert found.oof_score_ == pytest.approx(error(y - 1, found.oof_predictions_[:, 0]))
+
+
 def test_nested_cross_validation_routes_the_queries():
     X, y, groups = queries()
     with config_context(enable_metadata_routing=True):

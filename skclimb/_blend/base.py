@@ -159,7 +159,8 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             data = replace(data, weights=data.weights / data.weights[data.weights > 0].mean())
         scoring, entries = self._chosen_scoring(), self._entries(data)
         climbed = default_scoring(is_classifier(self)) if scoring is None else scoring
-        check_climb(self._options(), climbed, data.target(climbed), len(entries))
+        target = data.target(climbed)
+        check_climb(self._options(), climbed, target, len(entries))
         failures = Failures("drop" if are_default else self.on_error)
         max_time = math.inf if self.max_time is None else self.max_time
         is_limited, refits = math.isfinite(max_time), self.predict_with == "refit"
@@ -167,7 +168,7 @@ class HillClimbEnsemble(TransformerMixin, HasMembers):
             # A booster with class weights would be stopped by the plain log loss before it has
             # learnt them, so by default a classifier's own loss stops it.
             # It does so under a decision rule too, which is not known until the climb.
-            decides = self.tune_decision and wants_rule(scoring)
+            decides = self.tune_decision and wants_rule(scoring, target)
             followed = climbed if not is_classifier(self) else None if decides else scoring
             keep_models = is_limited or not refits
             planned, searches = plan_members(

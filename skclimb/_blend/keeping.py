@@ -12,6 +12,7 @@ class Keeper:
     def __init__(self, runner: Runner, failures: Failures, schedule: Schedule) -> None:
         self._runner, self._failures, self._schedule = runner, failures, schedule
         self.models: dict[str, Kept] = {}
+        self._is_late = False
 
     def keep(self, members: list[Member]) -> None:
         """Refit each member or, if that is not wanted or not in time, keep its fold models."""
@@ -32,10 +33,14 @@ class Keeper:
             elif result.folds and (model := result.folds[0].model) is not None:
                 self.models[name] = model
             self._runner.progress.step(f"[refit] {name}")
+        wanted = self._schedule.worth_refitting(members)
+        self._is_late |= any(isinstance(self.models.get(each.name), list) for each in wanted)
 
     def predict_times(self, members: list[Member]) -> np.ndarray:
         """Return the seconds for 1,000 rows, of each member as it is kept or would be."""
-        refitted = {each.name for each in self._schedule.worth_refitting(members)}
+        # Once a refit has been given up for lack of time, no other is counted on.
+        wanted = [] if self._is_late else self._schedule.worth_refitting(members)
+        refitted = {each.name for each in wanted}
 
         def n_models(member: Member) -> int:
             if member.name in self.models:

@@ -1,13 +1,12 @@
 """The predictions of a fitted blend's members."""
 
-import pickle
 from collections.abc import Callable
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from skclimb._running.cache import pickled
 from skclimb._tables.transformer import leading_transformer
 from skclimb._typing import Estimator, Table
 from skclimb._wrappers import unwrap
@@ -52,11 +51,11 @@ def predict_member(
     return values
 
 
-def pickled_size(kept: Kept) -> int:
+def pickled_size(kept: Kept) -> float:
     try:
-        return len(pickle.dumps(kept))
-    except pickle.PicklingError, AttributeError:  # it holds a lambda or the like
-        return len(pickle.dumps(joblib.wrap_non_picklable_objects(kept, keep_wrapper=False)))
+        return len(pickled(kept))
+    except Exception:  # it holds a lock, a connection or the like
+        return np.nan
 
 
 def _predict(model: Estimator, X: Table, ask: Ask) -> np.ndarray:

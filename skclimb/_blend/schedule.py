@@ -19,6 +19,8 @@ from skclimb._typing import Params
 
 #: The part of `max_time` kept for the climb, and the part by which a slow climb may outlast it.
 _CLIMB_SHARE, _CLIMB_OVERTIME = 0.03, 0.05
+#: A climb that starts late, as one after the refits does, still gets so long.
+_LEAST_CLIMB_SECONDS = 0.2
 #: A member with others behind it gets at most this part of the time left.
 _MOST_SHARE = 1 / 2
 #: While the first booster waits for lack of time, quick members get this part of what is left.
@@ -101,7 +103,7 @@ class Schedule:
 
     def climb_deadline(self, members: list[Member]) -> float:
         if not self._needs_refits:
-            return self._climb_end
+            return max(self._climb_end, time.time() + _LEAST_CLIMB_SECONDS)
         least = time.time() + self._end - self._members_end if math.isfinite(self._end) else 0
         return max(self._end - self._refit_reserve(members), least)
 

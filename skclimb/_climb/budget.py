@@ -1,7 +1,8 @@
 """Which members to climb on, when together they cost too much.
 
-Fewer members never blend better, so the blend of a pool bounds all those within it. A pool whose
-blend is too dear is split by the first of its members to go, and the most promising is tried next.
+But for the luck of a walk, fewer members blend no better, so the blend of a pool bounds all those
+within it. A pool whose blend is too dear is split by the first of its members to go, and the most
+promising is tried next.
 """
 
 import heapq

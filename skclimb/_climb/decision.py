@@ -84,6 +84,10 @@ def _learners(classes: np.ndarray) -> list[Learner]:
 
 
 def _threshold(blend: np.ndarray, metric: Metric) -> Rule:
+    hits = metric.target.indicators()
+    below, above = blend[~hits].max(initial=0), blend[hits].min(initial=1)
+    if above - below > _ROUNDING:  # a gap between the classes is too narrow a peak to smooth
+        return {"threshold": float(below + above) / 2}
     at_levels = _cuts(blend)
 
     def rule(levels: np.ndarray) -> Rule:
@@ -91,7 +95,7 @@ def _threshold(blend: np.ndarray, metric: Metric) -> Rule:
 
     loss = _loss_of(rule, blend, metric)
     start = min(np.linspace(-1, 1, 17)[:, None] * np.log(blend.size), key=loss)
-    return rule(_descend(loss, start, widths=(1.5, 0.4, 0.1)))
+    return rule(_descend(loss, start))
 
 
 def _cut_points(blend: np.ndarray, metric: Metric) -> Rule:

@@ -53,7 +53,7 @@ def climb(
     judged = prepare(predictions, target, criterion, options)
     judged.metric.check()
     folds = None if heldout_folds is None else number_folds(heldout_folds, judged)
-    decides = options.tune_decision and target.classes is not None and wants_rule(scoring)
+    decides = options.tune_decision and wants_rule(scoring, target)
 
     with climb_threads(n_jobs) as threads:
         if options.blend_space == "auto":

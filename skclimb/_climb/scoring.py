@@ -6,6 +6,7 @@ from inspect import Parameter, signature
 
 from sklearn.metrics import get_scorer_names, precision_score, recall_score
 
+from skclimb._climb.target import Target
 from skclimb._compat.scorers import ScorerParts, metric_task, scorer_parts
 from skclimb._typing import Scoring
 
@@ -48,22 +49,22 @@ def scoring_task(parts: ScorerParts) -> str | None:
     """Whether a scorer is for "regression" or "classification"; None if it does not say."""
     if "predict" not in parts.response_methods:
         return "classification"
-    return (
-        "regression"
-        if "groups" in signature(parts.metric).parameters
-        else metric_task(parts.metric)
-    )
+    return "regression" if parts.needs_groups else metric_task(parts.metric)
 
 
-def wants_rule(scoring: Scoring | None) -> bool:
+def wants_rule(scoring: Scoring | None, target: Target) -> bool:
     """Whether a classification's scorer reads labels, and a decision rule could serve it.
 
-    Precision alone would be best with almost no row chosen, and one class's recall with all.
+    Precision alone would be best with almost no row chosen, and recall with all, unless it counts
+    every class.
     """
     parts = scorer_parts(scoring)
-    if parts is None or parts.response_methods[0] != "predict" or parts.metric is precision_score:
+    if parts is None or target.classes is None or parts.response_methods[0] != "predict":
         return False
-    return parts.metric is not recall_score or parts.kwargs.get("average", "binary") != "binary"
+    if parts.metric is recall_score:
+        is_averaged = parts.kwargs.get("average", "binary") != "binary"
+        return is_averaged and parts.kwargs.get("labels") is None and not target.is_multilabel
+    return parts.metric is not precision_score
 
 
 def takes_ranks(parts: ScorerParts | None) -> bool:

@@ -19,6 +19,12 @@ class ScorerParts(NamedTuple):
     kwargs: dict[str, Any]
     response_methods: tuple[str, ...]
 
+    @property
+    def needs_groups(self) -> bool:
+        """Whether the metric ranks within queries, which it must be given as `groups`."""
+        param = signature(self.metric).parameters.get("groups")
+        return param is not None and param.default is param.empty and "groups" not in self.kwargs
+
 
 def scorer_parts(scoring: Scoring | None) -> ScorerParts | None:
     """Take apart a scorer or a scorer's name; None for anything else."""
@@ -57,9 +63,8 @@ def scorer_for_labels(scoring: Scoring | None, classes: Any) -> Scorer:
 
 
 def takes_groups(scoring: Scoring | None) -> bool:
-    """Whether a scorer's metric ranks within queries, which it is given as `groups`."""
     parts = scorer_parts(scoring)
-    return parts is not None and "groups" in signature(parts.metric).parameters
+    return parts is not None and parts.needs_groups
 
 
 def with_groups(scorer: Any, groups: Any) -> Scorer:

@@ -94,6 +94,7 @@ class PreprocessedFold:
                 self,
                 train=self.train._replace(y=each.train),
                 valid=self.valid and self.valid._replace(y=each.valid),
+                output_targets=None,
             )
             for each in filter(None, self.output_targets or ())
         ]

@@ -34,6 +34,7 @@ class Cache:
         self._data = data
         config = sklearn.get_config() | {"display": None, "print_changed_only": None}
         arguments = {"X": data.X, "y": data.y, "sample_weight": data.weights, "groups": data.groups}
+        arguments["queries"] = data.queries is not None  # samples then keep them whole
         self._common = key_of({"the setup": (np, scipy, sklearn, config), **arguments}).digest
         self._splits = [fingerprint(split) for split in data.splits]
 
@@ -76,7 +77,7 @@ class Cache:
             )
             return
         try:
-            payload = _pickled(result)
+            payload = pickled(result)
         except Exception as error:
             name = type(final_estimator(job.estimator)).__name__
             problem = f"the fitted {name} cannot be pickled ({error})"
@@ -112,7 +113,7 @@ def _job_key(job: Job, data: Dataset) -> Key:
     )
 
 
-def _pickled(result: Result) -> bytes:
+def pickled(result: object) -> bytes:
     try:
         return pickle.dumps(result)
     except pickle.PicklingError, AttributeError:

@@ -57,7 +57,7 @@ def importances_by_column(model: Estimator, names: np.ndarray | None, n_columns:
         models = [each for each in layer.estimators_ if not is_constant(each)]
         by_output = [importances_by_column(each, None, len(sources)) for each in models]
         return np.bincount(sources, np.mean(by_output, axis=0), n_columns)
-    if not hasattr(layer, "feature_importances_"):
+    if not np.ndim(getattr(layer, "feature_importances_", 0)):  # CatBoost's rankers hold None
         raise AttributeError(
             f"{type(layer).__name__} has no feature_importances_. Use permutation_importance."
         )

@@ -126,11 +126,6 @@ def check_outputs(estimator: Estimator, data: Dataset, params: Mapping[str, Any]
                 f"{type(booster).__name__} learns one output, but y has {data.y.shape[1]:,}. Wrap "
                 f"it in MultiOutput{kind}."
             )
-    elif (n_outputs := count_outputs(data.y, data.classes)) > MOST_OUTPUTS:
-        raise ValueError(
-            f"That is a booster for each of {n_outputs:,} outputs or classes; the limit is "
-            f"{MOST_OUTPUTS}. Use XGBoost or CatBoost without the wrapper."
-        )
     elif find_offsets(estimator, params) is not None:
         raise ValueError("One offset a row cannot serve every output. Make it a feature.")
 
@@ -181,6 +176,14 @@ def with_stopping(
     booster = final_estimator(estimator)
     if (adapter := find_adapter(booster)) is None:
         return estimator, None
+    if (
+        is_per_output(estimator)
+        and (n_outputs := count_outputs(data.y, data.classes)) > MOST_OUTPUTS
+    ):
+        raise ValueError(
+            f"That is a booster for each of {n_outputs:,} outputs or classes; at most "
+            f"{MOST_OUTPUTS} can be stopped together. Use XGBoost or CatBoost without the wrapper."
+        )
     stopping = Stopping(
         patience=int(patience or own_limits(estimator)[0] or DEFAULT_PATIENCE),
         max_rounds=round_limit(estimator, max_rounds),

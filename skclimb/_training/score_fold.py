@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -66,9 +67,10 @@ def predict_time(
     data: Dataset, model: Estimator, rows: np.ndarray, train_rows: np.ndarray, estimate: float
 ) -> float:
     """Return the seconds for 1,000 rows, given an estimate from the first call, on `rows`."""
-    if len(rows) < TIMED_ROWS and estimate * len(rows) / TIMED_ROWS > _LONG_PREDICTION:
-        return estimate
-    return timed_predictions(data, model, np.resize(rows, TIMED_ROWS), train_rows)[1]
+    if len(rows) >= TIMED_ROWS or estimate * len(rows) / TIMED_ROWS < _LONG_PREDICTION:
+        with suppress(Exception):  # repeated rows repeat their index, which a model may refuse
+            return timed_predictions(data, model, np.resize(rows, TIMED_ROWS), train_rows)[1]
+    return estimate
 
 
 @dataclass(frozen=True)

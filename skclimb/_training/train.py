@@ -195,14 +195,18 @@ class _Training:
         scoring = scoring_for_boosters(self._job.estimator, stopping.scoring)
         once = BuiltOnce(capacity=len(folds))
 
+        def prepare(fold: int) -> tuple[list[PreprocessedFold], Estimator]:
+            prepared[fold], booster = self._preprocess(fold)
+            return prepared[fold].outputs, booster
+
         def boost_one(position: int) -> Boosted | None:
             fold, at = folds[position // width], position % width
             with self._in_fold(fold), lockstep.training(position):
-                prepared[fold], booster = once(fold, partial(self._preprocess, fold))
-                if at >= len(prepared[fold].outputs):  # an output of one class needs no booster
+                outputs, booster = once(fold, partial(prepare, fold))
+                if at >= len(outputs):  # an output of one class needs no booster
                     lockstep.report(position, 0, 0)
                     return None
-                output = prepared[fold].outputs[at]
+                output = outputs[at]
                 assert output.valid is not None
                 boosting = Boosting(
                     train=self._encoded(output.train, output),

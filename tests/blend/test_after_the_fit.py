@@ -1,6 +1,7 @@
 """Members' predictions, decisions and the time to predict."""
 
 import pickle
+import threading
 import time
 
 import numpy as np
@@ -144,6 +145,22 @@ def test_a_refit_that_is_given_up_is_paid_for(clocked, monkeypatch):
     start = Clocked.now
     blend.predict(np.zeros((1000, 3)))
     assert 0.05 < Clocked.now - start <= 0.1
+
+
+class Fussy(Ridge):
+    def fit(self, X, y):
+        self.lock_ = threading.Lock()
+        return super().fit(X, y)
+
+    def predict(self, X):
+        assert len(np.unique(X, axis=0)) == len(X)
+        return super().predict(X)
+
+
+def test_a_member_that_takes_no_repeated_rows_and_no_pickling():
+    summary = HillClimbRegressor([Fussy()]).fit(X, y).summary()
+    assert summary["predict_time"][0] > 0
+    assert np.isnan(summary["size_mb"][0])
 
 
 def test_a_time_that_no_member_meets_gives_the_quickest(clocked):

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy.special import expit, logit, softmax
-from sklearn.metrics import cohen_kappa_score, f1_score, make_scorer
+from sklearn.metrics import cohen_kappa_score, f1_score, make_scorer, recall_score
 from sklearn.model_selection import KFold
 
 from skclimb import hill_climb
@@ -132,6 +132,15 @@ def test_no_rule_is_learnt(options):
     result = hill_climb(P, y, max_size=4, **options)
     assert result.decision_rule is None
     np.testing.assert_array_equal(result.predict_labels(P), result.predict(P) > 0.5)
+
+
+def test_no_rule_is_learnt_for_a_recall_that_choosing_all_would_make_perfect():
+    P, y = rare(1000)
+    one_class = make_scorer(recall_score, labels=[1], average="macro")
+    assert hill_climb(P, y, scoring=one_class, max_size=2).decision_rule is None
+    labels, by_label = y.reshape(-1, 2), P.reshape(-1, 2, 3).swapaxes(1, 2)
+    assert hill_climb(by_label, labels, scoring="recall_micro", max_size=2).decision_rule is None
+    assert hill_climb(P, y, scoring="recall_macro").decision_rule["threshold"] < 0.2
 
 
 def test_a_good_member_with_class_weights_beats_a_calibrated_poor_one():

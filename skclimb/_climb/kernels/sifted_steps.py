@@ -83,9 +83,8 @@ class SiftingKernel(RowKernel):
         blend = average if self._blender.is_average else self._blender.leave(average.copy())
         gradient = self._blender.pull_back(self._metric.gradient(blend), average, blend)
         products = self._products_with(gradient.ravel().astype(self._rough.dtype, copy=False))
-        return self._latest.get(counts.tobytes()) or self._metric.loss(
-            blend
-        ), products - products @ counts / total
+        loss = self._latest.get(counts.tobytes()) or self._metric.loss(blend)
+        return loss, products - products @ counts / total
 
     def _products_with(self, gradient: np.ndarray) -> np.ndarray:
         """An absolute error's gradient changes only where a sign flips, so few rows are read."""
