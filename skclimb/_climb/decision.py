@@ -20,6 +20,8 @@ _MOST_FREE_CLASSES = 20
 #: A member whose mean probability of a class is off by this much, in log odds, is skewed.
 _SKEW = 0.5
 _N_FOLDS = 5
+#: The kind of rule is chosen on a sample of so many probabilities, or else of so many rows.
+_MOST_CELLS, _LEAST_ROWS = 100_000, 5000
 #: Values this close, relatively, may be one value in 32 bits.
 _ROUNDING = 3e-7
 _OFFSETS = np.linspace(-1, 1, 13)
@@ -55,6 +57,12 @@ def choose_learner(
     problem: Problem, blend: np.ndarray, folds: np.ndarray | None, deadline: float
 ) -> Learner | None:
     """Return the learner whose rules do best on held-out folds; None if the plain rule does."""
+    rows = problem.sample(max(_MOST_CELLS // len(blend), _LEAST_ROWS))
+    problem, blend, folds = (
+        problem.take(rows),
+        blend[:, rows],
+        None if folds is None else folds[rows],
+    )
     target, classes = problem.target, np.asarray(problem.target.classes)
     if folds is None or folds.max() < 1:
         folds = np.empty(target.n_rows, np.intp)  # each class is dealt out like cards
@@ -117,7 +125,8 @@ def _factors_by_rarity(blend: np.ndarray, metric: Metric) -> Rule:
 
 
 def _free_factors(blend: np.ndarray, metric: Metric) -> Rule:
-    return _factors(_descend(_loss_of(_factors, blend, metric), _rarity_logs(blend, metric)))
+    start = _rarity_logs(blend, metric)
+    return _factors(_descend(_loss_of(_factors, blend, metric), start, widths=(1,)))
 
 
 def _rarity_logs(blend: np.ndarray, metric: Metric) -> np.ndarray:

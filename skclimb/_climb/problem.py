@@ -35,6 +35,10 @@ class Problem:
     def take(self, rows: np.ndarray) -> Problem:
         return replace(self, predictions=self.predictions.take(rows), target=self.target.take(rows))
 
+    def sample(self, n_rows: int) -> np.ndarray:
+        """The positions of at most so many rows, the same every time."""
+        return np.sort(np.random.RandomState(0).permutation(self.target.n_rows)[:n_rows])
+
     def gram(self, threads: Threads) -> np.ndarray:
         assert isinstance(self.metric, SquaredError)
         with np.errstate(all="ignore"):

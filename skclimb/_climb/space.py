@@ -30,8 +30,7 @@ def in_better_space(problem: Problem, options: ClimbOptions, threads: Threads) -
     blender = problem.criterion.blender(
         target, replace(options, blend_space="logit"), probabilities=True
     )
-    order = np.random.RandomState(0).permutation(target.n_rows)
-    sample = problem.take(np.sort(order[: _MOST_CELLS // target.width]))
+    sample = problem.take(problem.sample(_MOST_CELLS // target.width))
     short = replace(options, max_size=min(options.max_size, _STEPS), lookahead=1, n_bags=1)
     linear = _row_losses(sample, short, threads)
     gains = linear - _row_losses(replace(sample, blender=blender), short, threads)

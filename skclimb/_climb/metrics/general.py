@@ -3,10 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
@@ -86,11 +88,22 @@ class MadeScorer(_Called):
         classes = self.target.classes
         if classes is None or not self._wants_labels:
             predicted = _by_row(1 - blend if self._flip else blend)
-        elif self._builtin and not self.target.is_multilabel:
+        elif self._builtin and self.target.is_multilabel:  # several times quicker than dense
+            return self._score_sparse(csr_array(blend.T > 0.5, dtype=np.int8))
+        elif self._builtin:
             return self._score_confusion(most_probable(blend), classes)
         else:
             predicted = labels_of(blend, classes)
         return self._sign * self._function(self._y, predicted, **self._kwargs | self._weights)
+
+    @cached_property
+    def _sparse_y(self) -> csr_array:
+        return csr_array(self.target.values.T, dtype=np.int8)
+
+    def _score_sparse(self, predicted: csr_array) -> float:
+        return self._sign * self._function(
+            self._sparse_y, predicted, **self._kwargs | self._weights
+        )
 
     def _score_confusion(self, predicted: np.ndarray, classes: np.ndarray) -> float:
         """scikit-learn's metrics of labels need one weighted row per cell of the confusion."""
