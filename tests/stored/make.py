@@ -7,9 +7,13 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.naive_bayes import GaussianNB
-from xgboost import XGBRegressor
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from xgboost import XGBRanker, XGBRegressor
 
 import skclimb
 
@@ -23,11 +27,31 @@ def answers(stored, X):
         return {"predict": stored.predict(X), "weights": stored.weights, "score": stored.score}
     methods = [name for name in ("predict", "predict_proba", "transform") if hasattr(stored, name)]
     found = {name: getattr(stored, name)(X) for name in methods}
+    if hasattr(stored, "member_predictions"):
+        found |= {f"member {name}": each for name, each in stored.member_predictions(X).items()}
     if hasattr(stored, "summary"):
         found |= answers(stored.summary(), X)
     if hasattr(stored, "cv_results_"):
         found |= {name: stored.cv_results_[name] for name in ("mean_test_score", "status")}
     return found
+
+
+def newer_objects(X, y, raw):
+    """What 0.1.0 could not store, by a name for its file: each with a table that it takes."""
+    rare, grades = np.where(y > 0.4, "rare", "common"), np.digitize(y, [-0.3, 0.3])
+    options = {"cv": 2, "max_size": 10, "random_state": 0}
+    members = [make_pipeline(skclimb.TableEncoder(), KNeighborsClassifier(9)), DummyClassifier()]
+    deciding = skclimb.HillClimbClassifier(members, scoring="f1", keep_members="all", **options)
+    labels = skclimb.HillClimbClassifier([KNeighborsClassifier(3)], **options)
+    boosters = MultiOutputRegressor(XGBRegressor(n_estimators=2, max_depth=2))
+    outputs = skclimb.EarlyStoppingRandomSearch(boosters, {}, cv=2, random_state=0)
+    ranking = skclimb.HillClimbRegressor([XGBRanker(n_estimators=2), Ridge()], **options)
+    return {
+        "deciding": (deciding.fit(raw, rare), raw),
+        "multilabel": (labels.fit(X, X > 0), X),
+        "outputs": (outputs.fit(raw, X), raw),
+        "ranking": (ranking.fit(X, grades, groups=np.arange(30) % 4), X),
+    }
 
 
 def main():
@@ -57,8 +81,9 @@ def main():
     tables = [(each, X) for each in objects] + [
         (each, raw) for each in (booster, encoder, features)
     ]
-    for each, table in tables:
-        path = Path(__file__).parent / f"{type(each).__name__}-{skclimb.__version__}.pkl"
+    newer = [(f"-{name}", *pair) for name, pair in newer_objects(X, y, raw).items()]
+    for suffix, each, table in [*(("", *pair) for pair in tables), *newer]:
+        path = Path(__file__).parent / f"{type(each).__name__}-{skclimb.__version__}{suffix}.pkl"
         if not path.exists():  # what was stored is never replaced
             path.write_bytes(pickle.dumps((each, table, answers(each, table))))
 
