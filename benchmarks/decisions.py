@@ -95,8 +95,9 @@ def main():
     parser.add_argument("data", help="the folder that holds tables/")
     parser.add_argument("--peers", help="the Python that has AutoGluon")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--tasks", nargs="+", default=list(TASKS), choices=TASKS)
     args = parser.parse_args()
-    cases = (joblib.delayed(run)(args, *case[::-1]) for case in product(args.seeds, TASKS))
+    cases = (joblib.delayed(run)(args, *case[::-1]) for case in product(args.seeds, args.tasks))
     means = pd.DataFrame(joblib.Parallel(os.process_cpu_count())(cases)).groupby("task").mean()
     print(means.round(4).to_string())
     for peer in means.columns.intersection(["TunedThreshold", "AutoGluon"]):
