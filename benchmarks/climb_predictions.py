@@ -121,7 +121,7 @@ def _models(classifying: bool) -> list[Any]:
         for share in (0.2, 0.5)
     ]
     linear = [
-        LogisticRegression(C=1 / alpha, max_iter=1000) if classifying else Ridge(alpha)
+        LogisticRegression(alpha=alpha, max_iter=1000) if classifying else Ridge(alpha)
         for alpha in (1, 100)
     ]
     return [*boosters, *forests, *linear, *map(neighbours, (3, 10, 40)), dummy()]

@@ -22,22 +22,21 @@ class RowKernel(Kernel):
     ) -> None:
         super().__init__(len(predictions.members))
         self._metric, self._blender = metric, blender
-        self._centred = metric if isinstance(metric, CentredMetric) and blender.is_average else None
+        #: Set if the members are held less its origin, for which 32 bits are too few.
+        self._centred: CentredMetric | None = None
+        if isinstance(metric, CentredMetric) and blender.is_average and predictions.dtype == float:
+            self._centred = metric
         least_rows = _THREADED_ROWS if self._centred is None else _THREADED_CENTRED_ROWS
         shared = (metric.thread_safe or threads.requested) and predictions.n_rows >= least_rows
         self._scorers = threads if shared else Threads()
         self._values = _working_copy(predictions, metric, blender, threads)
+        if self._centred is not None:
+            self._values -= self._centred.origin
         self._counts = np.zeros(self.n_members, dtype=np.int64)
         self._sum: np.ndarray = np.zeros(self._values.shape[1:])
-        #: By a blend's size, what its move's members are added to.
-        self._starts: dict[int, np.ndarray] = {}
 
     def losses(self, counts: np.ndarray, moves: np.ndarray) -> np.ndarray:
         self._move_to(counts)
-        sizes = np.add.reduce(counts) + np.add.reduce(self.step_signs[moves], axis=1)
-        for size in set(sizes.tolist()) - self._starts.keys():
-            centred = self._centred
-            self._starts[size] = self._sum if centred is None else self._sum - size * centred.origin
         score = partial(self._score, int(np.add.reduce(counts)))
         if self._scorers.count == 1:
             return score(moves)
@@ -60,9 +59,9 @@ class RowKernel(Kernel):
         return np.array(losses)
 
     def _loss_of(self, summed: np.ndarray, total: int) -> float:
-        summed /= total
         with np.errstate(all="ignore"):
-            loss = self._metric.loss(self._blender.leave(summed))
+            sums = self._sums(summed[None], np.full((1, 1), float(total)), slice(None))
+            loss = float(self._metric.finish(sums)[0])
         return np.inf if np.isnan(loss) else loss
 
     def _score(self, total: int, moves: np.ndarray) -> np.ndarray:
@@ -75,14 +74,13 @@ class RowKernel(Kernel):
         with np.errstate(all="ignore"):
             for start in range(0, n_rows, run):
                 rows = slice(start, start + run)
-                values = self._values[:, :, rows]
-                starts = {size: each[:, rows] for size, each in self._starts.items()}
+                base, values = self._sum[:, rows], self._values[:, :, rows]
                 tile = np.empty((min(batch, len(plans)), *values.shape[1:]))
                 parts = []
                 for first in range(0, len(plans), batch):
                     blends, own = tile[: len(plans) - first], slice(first, first + batch)
-                    for blend, plan, size in zip(blends, plans[own], sizes[own], strict=True):
-                        source = starts[size]
+                    for blend, plan in zip(blends, plans[own], strict=True):
+                        source = base
                         for subtracts, member in plan:
                             operate = np.subtract if subtracts else np.add
                             source = operate(source, values[member], blend)
@@ -103,8 +101,6 @@ class RowKernel(Kernel):
     def _move_to(self, counts: np.ndarray) -> None:
         change = counts - self._counts
         changed = change.nonzero()[0].tolist()
-        if changed:
-            self._starts.clear()
         if any(change[member] * self._counts[member] < 0 for member in changed):
             # Taking a wild member back out of a sum would leave its rounding error behind.
             self._sum = self._summed(counts)

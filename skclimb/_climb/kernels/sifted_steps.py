@@ -43,6 +43,8 @@ class SiftingKernel(RowKernel):
         dtype = np.dtype(np.float32) if isinstance(metric, LogLoss) else self._values.dtype
         self._rough = self._values.reshape(self.n_members, -1).astype(dtype, copy=False)
         self._sample = self._rough[:, :: max(self._sum.size // _SAMPLED_CELLS, 10)].astype(float)
+        self._sample -= np.median(self._sample, axis=0)  # what the members share would cancel
+        self._squares = dot(self._sample, self._sample)
         self._gradient: np.ndarray = np.zeros(self._sum.size, dtype=dtype)
         self._products: np.ndarray = np.zeros(self.n_members)
 
@@ -79,11 +81,14 @@ class SiftingKernel(RowKernel):
         """The loss, and its slope towards each member."""
         self._move_to(counts)
         total = counts.sum()
-        average = self._sum * (1 / total)
-        blend = average if self._blender.is_average else self._blender.leave(average.copy())
-        gradient = self._blender.pull_back(self._metric.gradient(blend), average, blend)
+        if self._centred is not None:
+            gradient = self._centred.centred_gradient(self._sum, total)
+        else:
+            average = self._sum * (1 / total)
+            blend = average if self._blender.is_average else self._blender.leave(average.copy())
+            gradient = self._blender.pull_back(self._metric.gradient(blend), average, blend)
         products = self._products_with(gradient.ravel().astype(self._rough.dtype, copy=False))
-        loss = self._latest.get(counts.tobytes()) or self._metric.loss(blend)
+        loss = self._latest.get(counts.tobytes()) or self._loss_of(self._sum.copy(), total)
         return loss, products - products @ counts / total
 
     def _products_with(self, gradient: np.ndarray) -> np.ndarray:
@@ -100,5 +105,6 @@ class SiftingKernel(RowKernel):
         return self._products
 
     def _squared_distances(self, counts: np.ndarray) -> np.ndarray:
-        differences = self._sample - np.einsum("m,mc->c", counts / counts.sum(), self._sample)
-        return dot(differences, differences)
+        weights = counts / counts.sum()
+        products = self._sample @ (weights @ self._sample)
+        return self._squares - 2 * products + products @ weights

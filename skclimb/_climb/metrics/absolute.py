@@ -22,9 +22,8 @@ class AbsoluteError(CentredMetric):
             differences *= self._scales[:, rows]
         return self._add_up(differences, rows) / sizes
 
-    def gradient(self, blend: np.ndarray) -> np.ndarray:
-        residuals = blend - self.target.values
-        return np.copysign(self._slopes, residuals, out=residuals)
+    def centred_gradient(self, differences: np.ndarray, size: int) -> np.ndarray:
+        return np.copysign(self._slopes, differences)
 
     @cached_property
     def _slopes(self) -> np.ndarray:

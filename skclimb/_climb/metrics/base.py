@@ -69,6 +69,13 @@ class CentredMetric(SlopedMetric):
     def centred_sums(self, differences: np.ndarray, sizes: Any, rows: RowIndex) -> np.ndarray:
         """As `sums`, of `sizes * (blends - origin)`. `sizes` is 1, or of shape (blends, 1)."""
 
+    @abstractmethod
+    def centred_gradient(self, differences: np.ndarray, size: int) -> np.ndarray:
+        """As `gradient`, from `size * (blend - origin)`, which is not changed."""
+
+    def gradient(self, blend: np.ndarray) -> np.ndarray:
+        return self.centred_gradient(blend - self.origin, 1)
+
     def sums(self, blends: np.ndarray, rows: RowIndex) -> np.ndarray:
         blends -= self.origin[:, rows]
         return self.centred_sums(blends, 1, rows)

@@ -39,10 +39,10 @@ class LogLoss(CentredMetric):
             own /= sizes
         return -self._add_up(np.log(own, out=own), rows)
 
-    def gradient(self, blend: np.ndarray) -> np.ndarray:
-        derivatives, n_classes = blend - self.origin, len(blend) // len(self.origin)
-        derivatives[(derivatives <= EPS) & (derivatives >= -EPS)] = np.inf  # flat where clipped
-        np.divide(-n_classes, derivatives, out=derivatives)
+    def centred_gradient(self, differences: np.ndarray, size: int) -> np.ndarray:
+        n_classes = len(differences) // len(self.origin)
+        derivatives = -n_classes * size / differences
+        derivatives[(differences <= EPS * size) & (differences >= -EPS * size)] = 0  # clipped
         if n_classes > 1:
             derivatives *= self.target.indicators()
         return self._averaged(derivatives)
