@@ -312,3 +312,16 @@ def test_auc_of_many_rows_is_exact(kind):
         scores = scores.round(1) * (kind == "rounded")
     found = score_predictions(scores, read_target(y, np.arange(2)), "roc_auc")
     assert found == pytest.approx(metrics.roc_auc_score(y, scores), abs=1e-13)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_sifting_comes_back_to_the_member_that_it_started_from(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    signal = 2 * rng.normal(size=3000)
+    y = signal + rng.logistic(size=3000) > 0
+    P = 1 / (1 + np.exp(-signal[:, None] - np.linspace(0.4, 2, 9) * rng.normal(size=(3000, 9))))
+    counts = []
+    for sifts in (False, True):
+        monkeypatch.setattr("skclimb._climb.kernels.choose.worth_sifting", lambda *_, s=sifts: s)
+        counts.append(hill_climb(P, y, max_size=40).counts.tolist())
+    assert counts[0] == counts[1]

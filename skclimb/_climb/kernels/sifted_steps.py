@@ -19,6 +19,7 @@ from skclimb._threads import Threads
 _LEAST_BATCH = 2  # fixed, so that the same steps are scored on any number of threads
 _FEW_CHANGES = 0.03  # beyond this share, reading every row in order is faster
 _SAMPLED_CELLS = 2000  # of each member, for its distance
+_ROUNDING = 1e-9
 _MEMORY = 0.8  # the share of the estimates' worst error that carries over to the next move
 
 
@@ -107,4 +108,6 @@ class SiftingKernel(RowKernel):
     def _squared_distances(self, counts: np.ndarray) -> np.ndarray:
         weights = counts / counts.sum()
         products = self._sample @ (weights @ self._sample)
-        return self._squares - 2 * products + products @ weights
+        distances = self._squares - 2 * products + products @ weights
+        # Rounding is no distance: a factor learnt from it would be any number.
+        return distances * (distances > _ROUNDING * self._squares)
