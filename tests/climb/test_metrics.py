@@ -7,10 +7,15 @@ from sklearn.metrics import get_scorer, make_scorer
 from threadpoolctl import threadpool_info
 
 from skclimb import hill_climb
+from skclimb._climb.criterion import make_criterion
 from skclimb._climb.kernels.sifted_steps import SiftingKernel
+from skclimb._climb.options import ClimbOptions
+from skclimb._climb.predictions import Predictions
+from skclimb._climb.problem import prepare
 from skclimb._climb.run import score_predictions
 from skclimb._climb.target import read_target
 from skclimb._compat.scorers import scorer_name
+from skclimb._threads import Threads
 from tests.climb.reference import (
     CLASSIFICATION,
     REGRESSION,
@@ -314,14 +319,12 @@ def test_auc_of_many_rows_is_exact(kind):
     assert found == pytest.approx(metrics.roc_auc_score(y, scores), abs=1e-13)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_sifting_comes_back_to_the_member_that_it_started_from(seed, monkeypatch):
-    rng = np.random.default_rng(seed)
-    signal = 2 * rng.normal(size=3000)
-    y = signal + rng.logistic(size=3000) > 0
-    P = 1 / (1 + np.exp(-signal[:, None] - np.linspace(0.4, 2, 9) * rng.normal(size=(3000, 9))))
-    counts = []
-    for sifts in (False, True):
-        monkeypatch.setattr("skclimb._climb.kernels.choose.worth_sifting", lambda *_, s=sifts: s)
-        counts.append(hill_climb(P, y, max_size=40).counts.tolist())
-    assert counts[0] == counts[1]
+def test_a_member_is_at_no_distance_from_itself_so_that_no_curvature_is_learnt_from_rounding():
+    P, y = make_predictions("regression", 20_000, 12)
+    target, options = read_target(y, None), ClimbOptions()
+    criterion = make_criterion("neg_mean_absolute_error", target)
+    problem = prepare(Predictions.from_matrix(P, range(12)), target, criterion, options)
+    kernel = SiftingKernel(problem.predictions, problem.metric, problem.blender, Threads())
+    for at, counts in enumerate(np.eye(12, dtype=int)):
+        by_loop = ((P[::10] - P[::10, [at]]) ** 2).sum(axis=0)
+        np.testing.assert_allclose(kernel._squared_distances(counts), by_loop, rtol=1e-9, atol=0)
